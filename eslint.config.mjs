@@ -1,0 +1,49 @@
+import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import tseslint from "typescript-eslint";
+
+/** Each folder of src, and the folders that it may import. */
+const layers = {
+  manifest: [],
+  connection: ["manifest"],
+  kube: ["manifest", "connection"],
+  apply: ["manifest", "connection", "kube"],
+  stack: ["manifest", "connection", "kube", "apply"],
+  client: ["manifest", "connection", "kube", "apply"],
+  constructs: ["manifest", "connection", "apply", "stack"],
+  provider: ["manifest", "connection", "kube", "apply", "stack"],
+  cli: ["manifest", "connection", "kube", "apply", "stack", "client"],
+  testing: ["manifest", "connection", "kube", "stack", "constructs"],
+};
+
+const oneWayImports = Object.entries(layers).map(([layer, allowed]) => {
+  const others = Object.keys(layers).filter((other) => other !== layer && !allowed.includes(other));
+  const patterns = [{ regex: `^(\\.\\./)+(${others.join("|")})(/|$)`, message: "See docs/architecture.md." }];
+  if (layer !== "constructs") patterns.push({ regex: "^(cdktf($|/)|@cdktf/)", message: "Only constructs uses cdktf." });
+  return { files: [`src/${layer}/**`], rules: { "no-restricted-imports": ["error", { patterns }] } };
+});
+
+export default defineConfig(
+  { ignores: ["dist", "cdktf.out"] },
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  {
+    rules: {
+      "no-undef": "off",
+      "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true, argsIgnorePattern: "^_" }],
+    },
+  },
+  {
+    files: ["src/**/*.ts"],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
+      "@typescript-eslint/no-floating-promises": "error",
+      "@typescript-eslint/no-unsafe-assignment": "error",
+      "@typescript-eslint/no-unsafe-member-access": "error",
+      "@typescript-eslint/no-unsafe-return": "error",
+    },
+  },
+  { files: ["test/**"], rules: { "@typescript-eslint/no-explicit-any": "off" } },
+  oneWayImports,
+);

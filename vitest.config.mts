@@ -1,0 +1,12 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["test/**/*.test.ts"],
+    testTimeout: 120_000,
+    hookTimeout: 300_000,
+    // Most of a test's time is spent waiting for a server, so even a small machine keeps several busy.
+    maxWorkers: 3,
+    env: { CHECKPOINT_DISABLE: "1", AWS_EC2_METADATA_DISABLED: "true" },
+  },
+});
