@@ -73,3 +73,8 @@ export function formatPath(path: FieldPath): string {
   const steps = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${step.replaceAll(".", "\\.")}`));
   return steps.join("").replace(/^\./, "");
 }
+
+/** One UTF-16 code unit as JSON spells it out, such as `\u001b`. */
+export function unicodeEscape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}

@@ -1,3 +1,5 @@
+import { unicodeEscape } from "./json";
+
 /** Something to tell the user: where, what, and what to do. */
 export interface Problem {
   /** A file and line, an option or a construct. */
@@ -19,7 +21,7 @@ const TERMINAL_CONTROLS = /[\u0000-\u0008\u000b-\u001f\u007f-\u009f\u202a-\u202e
 
 /** Spells out control characters, so that text from a manifest or a server cannot drive a terminal. */
 export function printable(text: string): string {
-  return text.replace(TERMINAL_CONTROLS, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return text.replace(TERMINAL_CONTROLS, unicodeEscape);
 }
 
 export function formatProblem({ where, object, message }: Problem): string {

@@ -1,7 +1,11 @@
 import { closest, distance } from "fastest-levenshtein";
 import * as v from "valibot";
 import { formatPath, isObject } from "./json";
+import { hasPlaceholder } from "./placeholders";
 import type { Problem } from "./problem";
+import { DNS_LABEL, type TextFormat } from "./schema/rules";
+
+const NOT_A_LIST = "must be an object, but is a list.";
 
 /** ` Did you mean "host"?`, or nothing if no candidate is close. */
 export function suggestion(name: string, candidates: readonly string[]): string {
@@ -19,6 +23,20 @@ export const text = v.pipe(
   v.check((value) => value.trim() !== "", "is empty. Give it a value; if it comes from a variable, set that."),
 );
 
+/** A map with any names. On its own, valibot's record would take a list too. */
+export function mapOf(values: v.GenericSchema): v.GenericSchema {
+  return v.lazy((input) => (Array.isArray(input) ? v.never(NOT_A_LIST) : v.record(v.string(), values)));
+}
+
+export const textMap = mapOf(v.string());
+
+export function formatted({ pattern, advice }: TextFormat): v.GenericSchema<string> {
+  const fits = (value: string): boolean => value.trim() === "" || hasPlaceholder(value) || pattern.test(value);
+  return v.pipe(text, v.check(fits, `is not valid. ${advice}`));
+}
+
+export const namespaceName = formatted(DNS_LABEL);
+
 /** An object of options, in which every unknown name is an error. */
 export function options<Entries extends v.ObjectEntries>(
   entries: Entries,
@@ -29,7 +47,7 @@ export function options<Entries extends v.ObjectEntries>(
     v.never(`is not an option.${suggestion(name, names) || ` The options are ${names.join(", ")}.`}`),
   ];
   const schema = v.lazy((input) => {
-    if (Array.isArray(input)) return v.never("must be an object, but is a list.");
+    if (Array.isArray(input)) return v.never(NOT_A_LIST);
     const unknown = Object.keys(isObject(input) ? input : {}).filter((name) => !names.includes(name));
     return v.object({ ...entries, ...Object.fromEntries(unknown.map(refusal)) });
   });
