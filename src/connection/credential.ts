@@ -1,0 +1,12 @@
+import { ManifestsError } from "../manifest/problem";
+
+export interface Credential {
+  readonly token?: string;
+  readonly certificate?: string;
+  readonly key?: string;
+  /** In milliseconds since the epoch. */
+  readonly expiresAt?: number;
+}
+
+/** No credential could be had, so the cluster was not asked. */
+export class CredentialError extends ManifestsError {}

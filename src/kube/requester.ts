@@ -1,0 +1,109 @@
+import type { IncomingMessage } from "node:http";
+import { setTimeout as delay } from "node:timers/promises";
+import { gunzipSync } from "node:zlib";
+import pLimit, { type LimitFunction } from "p-limit";
+import { ManifestsError } from "../manifest/problem";
+import { ConnectionError, connectionError, KubeError } from "./errors";
+import type { HttpRequest, Transport } from "./transport";
+
+/** How long a piece of work goes on retrying. Times are in milliseconds since the epoch. */
+export interface Patience {
+  /** For passing faults: throttling, a restart, a webhook that is down. */
+  readonly until: number;
+  /** For a server that has never answered. */
+  readonly firstContactUntil: number;
+  /** For a refused identity, as on a cluster whose access entry is seconds old. */
+  readonly authUntil?: number;
+  /** Whether to report a failing webhook at once. */
+  readonly skipWebhooks?: boolean;
+  readonly signal?: AbortSignal;
+  /** Awaited before each attempt to write. */
+  readonly beforeWrite?: () => Promise<void> | undefined;
+  /** Whether to go ahead of the requests that wait for their turn. */
+  readonly urgent?: boolean;
+}
+
+/** Enough to hide the round trips to a distant cluster, and well inside the server's default fair share. */
+const CONCURRENCY = 32;
+const queues = new WeakMap<Transport, LimitFunction>();
+
+export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
+  await delay(ms, undefined, { signal }).catch(() => signal?.throwIfAborted());
+}
+
+export function backoffMs(attempt: number): number {
+  return Math.min(2000, 50 * 2 ** attempt) * (0.5 + Math.random() / 2);
+}
+
+/** Sends requests a bounded number at a time, and retries those that waiting can cure. */
+export class Requester {
+  private readonly queue: LimitFunction;
+
+  constructor(
+    readonly transport: Transport,
+    readonly patience: Patience,
+  ) {
+    this.queue = queues.get(transport) ?? pLimit(CONCURRENCY);
+    queues.set(transport, this.queue);
+  }
+
+  async json<T>(request: HttpRequest): Promise<T> {
+    const attempt = async (): Promise<string> => this.read(await this.send(request));
+    const text = await this.retrying(() => (this.patience.urgent ? attempt() : this.queue(attempt)));
+    try {
+      return JSON.parse(text) as T;
+    } catch {
+      throw new ManifestsError(
+        `${this.transport.connection.host} did not answer with JSON. Check that it is a Kubernetes API server.`,
+      );
+    }
+  }
+
+  /** A response that goes on, and so takes no place in the queue. */
+  stream(request: HttpRequest): Promise<IncomingMessage> {
+    return this.retrying(() => this.send(request));
+  }
+
+  private async send(request: HttpRequest): Promise<IncomingMessage> {
+    const { signal, beforeWrite } = this.patience;
+    signal?.throwIfAborted();
+    if (request.method !== "GET") await beforeWrite?.();
+    const response = await this.transport.send({ ...request, signal });
+    const { statusCode = 0, headers } = response;
+    if (statusCode < 300) return response;
+    throw new KubeError(statusCode, await this.read(response), Number(headers["retry-after"]) * 1000 || undefined);
+  }
+
+  private read(response: IncomingMessage): Promise<string> {
+    return new Promise<Buffer>((resolve, reject) => {
+      const chunks: Buffer[] = [];
+      response.on("data", (chunk: Buffer) => chunks.push(chunk));
+      response.on("end", () => resolve(Buffer.concat(chunks)));
+      response.on("error", (error) => reject(connectionError(error, this.transport.connection)));
+    }).then((body) => (response.headers["content-encoding"] === "gzip" ? gunzipSync(body) : body).toString());
+  }
+
+  private async retrying<T>(attempt: () => Promise<T>): Promise<T> {
+    const { signal } = this.patience;
+    for (let count = 0; ; count++) {
+      try {
+        return await attempt();
+      } catch (error) {
+        signal?.throwIfAborted();
+        const remaining = this.retryUntil(error) - Date.now();
+        if (remaining <= 0) throw error;
+        const asked = error instanceof KubeError ? error.retryAfterMs : undefined;
+        await pause(Math.min(remaining, asked ?? backoffMs(count)), signal);
+      }
+    }
+  }
+
+  private retryUntil(error: unknown): number {
+    const { until, firstContactUntil, authUntil = 0, skipWebhooks } = this.patience;
+    if (error instanceof ConnectionError && error.isTransient)
+      return this.transport.hasAnswered ? until : firstContactUntil;
+    if (!(error instanceof KubeError)) return 0;
+    if (error.isAuthFailure) return authUntil;
+    return error.isTransient && !(skipWebhooks && error.isWebhookFailure) ? until : 0;
+  }
+}
