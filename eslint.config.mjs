@@ -8,11 +8,12 @@ const layers = {
   connection: ["manifest"],
   kube: ["manifest", "connection"],
   apply: ["manifest", "connection", "kube"],
+  sources: ["manifest"],
   stack: ["manifest", "connection", "kube", "apply"],
-  client: ["manifest", "connection", "kube", "apply"],
-  constructs: ["manifest", "connection", "apply", "stack"],
+  client: ["manifest", "sources", "connection", "kube", "apply"],
+  constructs: ["manifest", "sources", "connection", "apply", "stack"],
   provider: ["manifest", "connection", "kube", "apply", "stack"],
-  cli: ["manifest", "connection", "kube", "apply", "stack", "client"],
+  cli: ["manifest", "sources", "connection", "kube", "apply", "stack", "client"],
   testing: ["manifest", "connection", "kube", "stack", "constructs"],
 };
 

@@ -1,7 +1,7 @@
 import { messageOf } from "../manifest/problem";
-import type { Connection } from "./check";
 import { type Credential, CredentialError } from "./credential";
 import { runExecPlugin } from "./exec";
+import type { ConnectionOptions } from "./options";
 
 const EARLY_REFRESH_MS = 30_000;
 
@@ -10,9 +10,9 @@ export class Login {
   private pending: Promise<Credential> | undefined;
   private held: Credential | undefined;
   private refreshAt = Infinity;
-  private readonly closed = new AbortController();
+  private stopped = new AbortController();
 
-  constructor(private readonly connection: Connection) {}
+  constructor(private readonly connection: Omit<ConnectionOptions, "host">) {}
 
   get canRefresh(): boolean {
     return Boolean(this.connection.exec ?? this.connection.eks);
@@ -29,8 +29,10 @@ export class Login {
   }
 
   /** Ends a plugin that is still running. */
-  close(): void {
-    this.closed.abort();
+  stop(): void {
+    this.stopped.abort();
+    // Releasing a lease may still need a credential.
+    this.stopped = new AbortController();
   }
 
   private async renew(): Promise<Credential> {
@@ -43,7 +45,7 @@ export class Login {
 
   private async fetch(): Promise<Credential> {
     const { exec, eks, token, clientCertificate, clientKey } = this.connection;
-    if (exec) return runExecPlugin(exec, this.closed.signal);
+    if (exec) return runExecPlugin(exec, this.stopped.signal);
     if (!eks) return { token, certificate: clientCertificate, key: clientKey };
     const { signEksToken } = await import("./eks-token");
     return signEksToken(eks).catch((error: unknown) => {

@@ -25,7 +25,7 @@ const SILENCE_TIMEOUT_MS = 70_000;
 export class Transport {
   /** Whether the server has ever answered. */
   hasAnswered = false;
-  private readonly login: Login;
+  readonly login: Login;
   private readonly prefix: string;
   private route: { readonly certificate?: string; readonly options: Promise<RequestOptions> } | undefined;
   private readonly agents: Agent[] = [];
@@ -45,7 +45,7 @@ export class Transport {
   }
 
   close(): void {
-    this.login.close();
+    this.login.stop();
     for (const agent of this.agents) agent.destroy();
   }
 

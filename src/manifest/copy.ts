@@ -1,16 +1,7 @@
+import { FieldError } from "./field-error";
 import { type FieldPath, isObject, type Json, type JsonObject } from "./json";
 import { LIMITS } from "./limits";
 import { MERGE_KEY } from "./yaml-schema";
-
-/** A fault at one place in a document. */
-export class FieldError extends Error {
-  constructor(
-    readonly path: FieldPath,
-    message: string,
-  ) {
-    super(message);
-  }
-}
 
 /** Roughly how many more bytes may be copied, and what to say when they run out. */
 export interface Budget {

@@ -1,6 +1,7 @@
 import { loadAll, YAMLException } from "js-yaml";
-import { type Budget, copyData, FieldError } from "./copy";
-import { type FieldPath, formatPath, isObject, type Json, stringAt } from "./json";
+import { type Budget, copyData } from "./copy";
+import { problemAt } from "./field-error";
+import { type FieldPath, isObject, type Json, stringAt } from "./json";
 import { LIMITS, mebibytes } from "./limits";
 import { Positions } from "./positions";
 import { ManifestsError, type Problem } from "./problem";
@@ -16,12 +17,6 @@ export interface Source {
 export interface Document {
   readonly value: Json;
   locate(path?: FieldPath): string;
-}
-
-export function problemAt(document: Pick<Document, "locate">, error: unknown): Problem {
-  if (!(error instanceof FieldError)) throw error;
-  const subject = /^[a-z]/.test(error.message) ? `${formatPath(error.path) || "The document"} ` : "";
-  return { where: document.locate(error.path), message: subject + error.message };
 }
 
 /**

@@ -1,4 +1,4 @@
-import { FieldError } from "./copy";
+import { FieldError } from "./field-error";
 import { type FieldPath, isObject, type Json, valueAt } from "./json";
 import type { KubeObject } from "./object";
 

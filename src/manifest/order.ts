@@ -102,3 +102,7 @@ function cycle(members: readonly Manifest[]): ManifestsError {
     { where: members[0]?.locate(), message: `${DEPENDS_ON} makes a cycle: ${chain}. Break it.` },
   ]);
 }
+
+export function isWorkload(object: KubeObject): boolean {
+  return RANKS.get(groupKindOf(object)) === Rank.Workload;
+}

@@ -1,5 +1,6 @@
 import { copyData, type CopyOptions } from "./copy";
-import { type Document, flattenLists, parseSource, problemAt, type Source } from "./documents";
+import { type Document, flattenLists, parseSource } from "./documents";
+import { problemAt } from "./field-error";
 import { distinct } from "./duplicates";
 import { findFiles, readFile } from "./files";
 import { checkIdentity } from "./identity";
@@ -21,18 +22,22 @@ export interface References {
   readonly pattern: RegExp;
   /** Whether a value that is not a string is a reference. */
   isReference(value: unknown): boolean;
+  /** A reference as text that `pattern` matches. */
+  asText(reference: unknown): string;
   /** The placeholder form of a string or a reference; undefined for anything else. */
   encode(value: unknown): Json | undefined;
 }
 
 export interface ReadOptions {
   readonly files?: readonly string[];
-  /** Text from elsewhere. Each is fetched on demand, so that its failure joins the report. */
-  readonly sources?: readonly (() => Source)[];
+  /** Documents from elsewhere. Each is fetched on demand, so that its failure joins the report. */
+  readonly sources?: readonly (() => Document[])[];
   readonly objects?: readonly object[];
   readonly patches?: readonly object[];
   /** For namespaced objects that name none. */
   readonly namespace: string;
+  /** Whether an object of a kind that only the cluster knows stays without a namespace if it names none. */
+  readonly leaveUnknownScopes?: boolean;
   readonly variables?: Readonly<Record<string, VariableValue>>;
   readonly transform?: Transform;
   readonly references?: References;
@@ -52,12 +57,15 @@ export function readManifests(options: ReadOptions): ReadResult {
   const { errors } = reader;
 
   const definitions = definitionsIn(objects.map(({ object }) => object));
+  const fallback = String(options.references?.encode(options.namespace) ?? options.namespace);
   const place = (manifest: Manifest): Manifest => {
     const { object } = manifest;
-    const namespace =
-      object.metadata.namespace ?? (options.references?.encode(options.namespace) as string | undefined);
-    const isClusterScoped = isNamespaced(object, definitions) === false;
-    return { ...manifest, object: inNamespace(object, isClusterScoped ? undefined : (namespace ?? options.namespace)) };
+    const namespaced = isNamespaced(object, definitions);
+    if (namespaced === undefined && options.leaveUnknownScopes) return manifest;
+    return {
+      ...manifest,
+      object: inNamespace(object, namespaced === false ? undefined : (object.metadata.namespace ?? fallback)),
+    };
   };
   const manifests = distinct(objects.map(place), errors);
   const patches = distinct(patchObjects.map(place), errors);
@@ -76,10 +84,10 @@ class Reader {
   }
 
   parseSources(): Document[] {
-    const { files = [], sources = [], references } = this.options;
+    const { files = [], sources = [] } = this.options;
     const paths = new Set(files.flatMap((entry) => this.attempt(() => findFiles(entry))));
-    const all = [...[...paths].map((file) => () => readFile(file)), ...sources];
-    return all.flatMap((load) => this.attempt(() => parseSource(load(), references?.pattern)));
+    const all = [...[...paths].map((file) => () => parseSource(readFile(file))), ...sources];
+    return all.flatMap((load) => this.attempt(load));
   }
 
   takeObjects(option: string, objects: readonly object[] = []): Document[] {

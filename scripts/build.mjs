@@ -1,0 +1,78 @@
+import { execFile } from "node:child_process";
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { promisify } from "node:util";
+import { build } from "esbuild";
+import { extractSchemas } from "./extract-schemas.mjs";
+
+const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+
+/** Large, and rarely needed: each is a bundle of its own, which the others load on demand. */
+const LAZY = { "eks-token": "src/connection/eks-token.ts", "proxy-agent": "src/kube/proxy-agent.ts" };
+const lazyBundles = {
+  name: "lazy-bundles",
+  setup(builder) {
+    builder.onResolve({ filter: /^\.\/(eks-token|proxy-agent)$/ }, ({ path: name }) => ({
+      path: `../provider/${path.basename(name)}.cjs`,
+      external: true,
+    }));
+  },
+};
+
+function bundle(entryPoints, outdir, options) {
+  // Jest cannot run a dynamic import without a flag, so those become require calls.
+  const common = {
+    bundle: true,
+    platform: "node",
+    target: "node20",
+    supported: { "dynamic-import": false },
+    mainFields: ["module", "main"],
+  };
+  return build({
+    ...common,
+    entryPoints,
+    outdir,
+    plugins: [lazyBundles],
+    legalComments: "none",
+    metafile: true,
+    logLevel: "warning",
+    ...options,
+  });
+}
+
+/** The licences of everything that the bundles contain. */
+function notices(results) {
+  const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+  const folders = inputs.flatMap((input) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []);
+  const sections = [...new Set([...folders, "node_modules/kubernetes-models"])].sort().map((folder) => {
+    const { name, license } = JSON.parse(readFileSync(path.join(folder, "package.json"), "utf8"));
+    const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+    return [`${name} (${license})`, ...files.map((file) => readFileSync(path.join(folder, file), "utf8"))].join("\n\n");
+  });
+  return sections.join(`\n${"-".repeat(80)}\n`);
+}
+
+rmSync("dist", { recursive: true, force: true });
+mkdirSync("dist");
+const types = promisify(execFile)(process.execPath, [
+  "node_modules/typescript/bin/tsc",
+  "--emitDeclarationOnly",
+  "--noCheck",
+  "--outDir",
+  "dist/types",
+]);
+const results = await Promise.all([
+  // CommonJS, which both `require` and `import` can load. Libraries that only ship as ES modules are inlined.
+  bundle({ index: "src/index.ts", client: "src/client/index.ts", testing: "src/testing/index.ts" }, "dist/lib", {
+    external: Object.keys({ ...dependencies, ...peerDependencies }),
+  }),
+  // These start once for each use, and one file loads faster than many.
+  bundle({ cli: "src/cli/main.ts" }, "dist/lib", { minify: true }),
+  bundle({ provider: "src/provider/main.ts", ...LAZY }, "dist/provider", {
+    minify: true,
+    outExtension: { ".js": ".cjs" },
+  }),
+]);
+writeFileSync("dist/schemas.json", JSON.stringify(extractSchemas()));
+writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices(results));
+await types;

@@ -1,0 +1,146 @@
+import type { LiveObject } from "../kube/client";
+import { hasCode, ignoring } from "../kube/errors";
+import { childOf, listAt } from "../manifest/json";
+import { isBuiltIn } from "../manifest/kinds";
+import { describe, type ObjectRef, refOf } from "../manifest/object";
+import { stagesOf } from "../manifest/order";
+import { abridge, ManifestsError } from "../manifest/problem";
+import { selects } from "../manifest/selector";
+import { contains, contentsOf, isContainer } from "./cascade";
+import { Failures } from "./failures";
+import { OWNER, PART_OF } from "./mark";
+import type { Removal } from "./removals";
+import type { Existing, Run } from "./set";
+import { READY, type Verdict, waitUntil } from "./wait";
+
+/**
+ * Carries out removals, in an order that keeps controllers running until what they finalize has gone.
+ * @param staying What the set still has, or needs. No Namespace or CRD goes from under it.
+ */
+export async function removeAll(run: Run, removals: readonly Removal[], staying: readonly ObjectRef[]): Promise<void> {
+  const failures = new Failures(run.client);
+  const subjects = removals.map((removal) => ({ ...removal, object: removal.live, locate: () => "" }));
+  const spared = removals.filter(({ action }) => action !== "delete");
+  const reasons = spared.map(({ ref, reason }) => `${describe(ref)}: ${reason}`);
+  const inUse = [...staying, ...spared.filter(({ action }) => action !== "keep").map(({ ref }) => ref)];
+
+  await Promise.all(
+    subjects.filter(({ action }) => action === "release").map((each) => failures.guard(each, () => release(run, each))),
+  );
+  for (const stage of stagesOf(
+    subjects.filter(({ action }) => action === "delete"),
+    "delete",
+  )) {
+    failures.throwIfAny();
+    if (stage.some(({ ref }) => isContainer(ref))) run.client.discovery.forget();
+    const lingering = await Promise.all(
+      stage.map((removal) =>
+        failures.guard(removal, async () => {
+          const contents = isContainer(removal.ref) ? await missedContents(run, removal, inUse) : [];
+          if (contents.length === 0) return startDeletion(run, removal);
+          reasons.push(
+            `${describe(removal.ref)}: it holds ${abridge(contents)}. forceDestroy deletes it with what other owners have in it`,
+          );
+          return undefined;
+        }),
+      ),
+    );
+    failures.throwIfAny();
+    await awaitGone(
+      run,
+      lingering.flatMap((each) => each ?? []),
+    );
+  }
+  failures.throwIfAny();
+  if (reasons.length > 0)
+    run.report({ type: "notice", summary: "Some objects stay in the cluster", detail: listOf(reasons) });
+}
+
+export function listOf(lines: readonly string[]): string {
+  return lines.map((line) => `- ${line}`).join("\n");
+}
+
+async function missedContents(run: Run, { live, ref }: Removal, inUse: readonly ObjectRef[]): Promise<string[]> {
+  const own = inUse.filter((each) => contains(live, each)).map(describe);
+  if (own.length > 0 || live.metadata.deletionTimestamp || selects(run.set.options.forceDestroy, ref))
+    return [...new Set(own)];
+  return contentsOf(run.client, live, () => false);
+}
+
+async function release(run: Run, { type, live, ref }: Removal): Promise<void> {
+  const metadata = { uid: live.metadata.uid, labels: { [PART_OF]: null }, annotations: { [OWNER]: null } };
+  try {
+    await run.client.mergePatch(type, ref, { metadata }).catch(ignoring(404, 409));
+  } catch (error) {
+    const isAnotherObject = hasCode(error, 422) && error.causes.some(({ field }) => field === "metadata.uid");
+    if (!isAnotherObject) throw error;
+  }
+  run.report({ type: "released", object: ref });
+}
+
+/** Deletes this very object, and never a later one of the same name. Gives it if it is still there. */
+export async function startDeletion(run: Run, { type, live }: Existing): Promise<Existing | undefined> {
+  // What a controller made for a custom resource may need that controller to go, so it is waited for too.
+  const propagationPolicy = isBuiltIn(type.apiVersion) ? "Background" : "Foreground";
+  const options = { preconditions: { uid: live.metadata.uid }, propagationPolicy } as const;
+  const remaining = live.metadata.deletionTimestamp
+    ? live
+    : await run.client.delete(type, live.metadata, options).catch(ignoring(409));
+  if (!remaining) run.report({ type: "deleted", object: refOf(live) });
+  return remaining && { type, live: remaining };
+}
+
+/** Waits for finalizers to run. None is ever stripped: what it guards would be left behind. */
+export async function awaitGone(run: Run, objects: readonly Existing[]): Promise<void> {
+  const targets = objects.map(({ type, live: { metadata, apiVersion, kind } }) => {
+    const ref = refOf({ apiVersion, kind, metadata });
+    const verdict = (live: LiveObject | undefined): Verdict => {
+      if (live?.metadata.uid === metadata.uid && !waitsOnlyForDeadApi(live))
+        return { state: "waiting", detail: obstacleOf(live) };
+      if (live?.metadata.uid !== metadata.uid) run.report({ type: "deleted", object: ref });
+      else
+        run.report({
+          type: "notice",
+          summary: "A Namespace is still terminating",
+          detail: `${describe(ref)} is empty, and will go once every aggregated API of the cluster answers again.`,
+        });
+      return READY;
+    };
+    return { type, ref, verdict };
+  });
+  const stuck = (await waitUntil(run, targets)).filter(({ state }) => state !== "ready");
+  if (stuck.length === 0) return;
+  const fix = "Check the controller that should finalize it, and run again.";
+  throw new ManifestsError(
+    stuck.map(({ target, detail }) => ({
+      object: describe(target.ref),
+      message: `It did not go within the timeout. ${detail}\n${fix}`,
+    })),
+  );
+}
+
+function trueConditions(live: LiveObject): { type: string; message: string }[] {
+  return listAt(live, ["status", "conditions"])
+    .filter((condition) => childOf(condition, "status") === "True")
+    .map((condition) => ({ type: String(childOf(condition, "type")), message: String(childOf(condition, "message")) }));
+}
+
+function waitsOnlyForDeadApi(live: LiveObject): boolean {
+  return (
+    live.kind === "Namespace" &&
+    trueConditions(live)
+      .map(({ type }) => type)
+      .join() === "NamespaceDeletionDiscoveryFailure"
+  );
+}
+
+function obstacleOf(live: LiveObject): string {
+  if (live.kind === "Namespace")
+    return (
+      trueConditions(live)
+        .map(({ message }) => message)
+        .join(" ") || "It is being emptied."
+    );
+  const finalizers = live.metadata.finalizers ?? [];
+  return finalizers.length > 0 ? `It waits for the finalizers ${finalizers.join(", ")}.` : "It is shutting down.";
+}

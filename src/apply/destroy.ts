@@ -1,0 +1,58 @@
+import { hasCode } from "../kube/errors";
+import { keyOf } from "../manifest/object";
+import { removeAll } from "./delete";
+import { deleteInventory } from "./inventory";
+import { withLease } from "./lease";
+import { giveUpFields } from "./patches";
+import { makePlan, type Plan } from "./plan";
+import type { Removal } from "./removals";
+import { labelOf, type Run } from "./set";
+import { Snapshot } from "./snapshot";
+
+/** What destroying a set would do: the plan for applying nothing. */
+export function planDestroy({ client, set }: Pick<Run, "client" | "set">, snapshot = new Snapshot(set)): Promise<Plan> {
+  return makePlan(client, { ...set, manifests: [], patches: [] }, snapshot);
+}
+
+/** @param approve Sees the plan, under the lease, and may throw to stop it. */
+export async function destroySet(run: Run, approve?: (plan: Plan) => Promise<void>): Promise<void> {
+  const { client, set } = run;
+  const isHome = ({ ref }: Removal): boolean => keyOf(ref) === `Namespace ${set.namespace}`;
+  if (!(await new Snapshot(set).inventory(client))) {
+    const { removals, unpatched } = await planDestroy(run);
+    if (removals.length + unpatched.length === 0) return;
+  }
+
+  const removeMembers = async (leased: Run): Promise<readonly Removal[]> => {
+    const plan = await planDestroy(leased);
+    const { inventory, removals, unpatched } = plan;
+    if (isSuperseded(leased, plan)) return [];
+    await approve?.(plan);
+    await Promise.all(
+      unpatched.map(async (target) => giveUpFields(leased, target, await client.get(target.type, target.ref))),
+    );
+    await removeAll(
+      leased,
+      removals.filter((removal) => !isHome(removal)),
+      [],
+    );
+    if (inventory) await deleteInventory(leased.client, inventory);
+    return removals;
+  };
+  const removals = await withLease(run, removeMembers).catch((error: unknown) => {
+    // With its namespace gone there is nowhere to hold a lease, and no other run can write the set either.
+    if (hasCode(error, 404) && error.details?.kind === "namespaces") return removeMembers(run);
+    throw error;
+  });
+  const spared = removals.filter(({ action }) => action === "release" || action === "hand over").map(({ ref }) => ref);
+  await removeAll(run, removals.filter(isHome), spared);
+}
+
+/** Under `create_before_destroy`, the old instance is destroyed after its successor has taken the set up. */
+function isSuperseded({ set, report }: Run, { inventory }: Plan): boolean {
+  const { terraform } = set;
+  if (!terraform || !inventory?.instance || inventory.instance === terraform.instance) return false;
+  const detail = `Another Terraform resource has applied the set ${labelOf(set)} since this one did, so nothing was deleted.`;
+  report({ type: "notice", summary: "The set has a successor", detail });
+  return true;
+}

@@ -1,0 +1,55 @@
+import type { KubeClient } from "../kube/client";
+import type { ResourceType } from "../kube/discovery";
+import { hasCode, type KubeError } from "../kube/errors";
+import { toJson } from "../manifest/json";
+import { abridge, ManifestsError } from "../manifest/problem";
+import { selects } from "../manifest/selector";
+import { contentsOf, isContainer } from "./cascade";
+import type { Change } from "./changes";
+import { markOf } from "./mark";
+import { isSystemNamespace, isVolume } from "./removals";
+import { type DeclaredSet, labelOf } from "./set";
+
+const IMMUTABLE =
+  /immutable|may not change once set|cannot change roleRef|updates to .* are forbidden|may not be changed|pod updates may not change/;
+
+/** The fields that cannot change, if those are all that the server objects to. */
+export function immutableFields(error: KubeError): string[] | undefined {
+  const { code, causes } = error;
+  // A Job's new template also fails to match the selector that the server once generated.
+  const isConsequence = (message: string): boolean => /does not match template|must be '/.test(message);
+  const fields = causes.filter(({ message = "" }) => IMMUTABLE.test(message)).map(({ field }) => field ?? "");
+  const isAll = causes.every(({ message = "" }) => IMMUTABLE.test(message) || isConsequence(message));
+  return code === 422 && fields.length > 0 && isAll ? [...new Set(fields)] : undefined;
+}
+
+/** Throws unless the object may be deleted and created again, and is certain to be accepted then. */
+export async function requireReplaceable(
+  client: KubeClient,
+  set: DeclaredSet,
+  type: ResourceType,
+  change: Change,
+  fields: readonly string[],
+): Promise<void> {
+  const { ref, body, live } = change;
+  const { replaceImmutable, retain, forceDestroy } = set.options;
+  const cause = `${fields.join(" and ")} cannot change once the object exists.`;
+  const isPrecious = isVolume(ref) || isContainer(ref) || selects(retain, ref);
+  if (!selects(replaceImmutable, ref) || (isPrecious && replaceImmutable === true) || isSystemNamespace(ref)) {
+    const optIn = isPrecious ? "name it in a replaceImmutable selector" : "set replaceImmutable";
+    throw new ManifestsError(`${cause} Undo the change, or ${optIn} to delete the object and create it again.`);
+  }
+  if (live && isContainer(ref) && !selects(forceDestroy, ref)) {
+    const others = await contentsOf(client, live, (object) => markOf(object)?.set === labelOf(set));
+    if (others.length > 0)
+      throw new ManifestsError(`${cause} Replacing it would delete ${abridge(others)}. Set forceDestroy to do that.`);
+  }
+  try {
+    await client.create(type, body, { dryRun: true });
+  } catch (error) {
+    // The server validates first, so "already exists" means valid. An address is free once the old object has gone.
+    const isHeldByOld = ({ message = "" }): boolean =>
+      message.includes("already allocated") && toJson(live).includes(/\d[\d.]*/.exec(message)?.[0] ?? "\0");
+    if (!hasCode(error, 409) && !(hasCode(error, 422) && error.causes.every(isHeldByOld))) throw error;
+  }
+}

@@ -1,0 +1,51 @@
+import { createHmac } from "node:crypto";
+import { childOf, isObject, type Json, stringAt, toJson, valueAt, withValueAt } from "../manifest/json";
+import { groupKindOf, type KubeObject } from "../manifest/object";
+import { shortHash } from "./mark";
+
+const STAMP = ["spec", "template", "metadata", "annotations", "cdktf-manifests/config"];
+const ROLLING_KINDS = new Set(["Deployment.apps", "DaemonSet.apps", "StatefulSet.apps"]);
+
+/** The fields of a Pod that name a ConfigMap or a Secret. */
+const USES = new Map([
+  ["configMap", "ConfigMap"],
+  ["configMapRef", "ConfigMap"],
+  ["configMapKeyRef", "ConfigMap"],
+  ["secret", "Secret"],
+  ["secretRef", "Secret"],
+  ["secretKeyRef", "Secret"],
+]);
+
+export function rolls(object: KubeObject): boolean {
+  return ROLLING_KINDS.has(groupKindOf(object));
+}
+
+/** Stands for the data of a ConfigMap or a Secret. A Secret's salt stays on the Secret, so its users give nothing away. */
+export function fingerprintOf({ data, binaryData }: KubeObject, salt = ""): string {
+  return createHmac("sha256", salt)
+    .update(toJson([data, binaryData]))
+    .digest("hex");
+}
+
+function usedKeys(value: Json | undefined, namespace: string | undefined): string[] {
+  if (Array.isArray(value)) return value.flatMap((item) => usedKeys(item, namespace));
+  if (!isObject(value)) return [];
+  return Object.entries(value).flatMap(([field, child]) => {
+    const kind = USES.get(field);
+    return kind
+      ? [`${kind} ${namespace}/${String(childOf(child, "secretName") ?? childOf(child, "name"))}`]
+      : usedKeys(child, namespace);
+  });
+}
+
+/** Stamps a workload's Pod template with the configuration that it uses, so that a change to that rolls it. */
+export function withConfigStamp(workload: KubeObject, fingerprints: ReadonlyMap<string, string>): KubeObject {
+  if (fingerprints.size === 0) return workload;
+  const keys = usedKeys(valueAt(workload, ["spec", "template", "spec"]), workload.metadata.namespace);
+  const used = [...new Set(keys)].sort().flatMap((key) => fingerprints.get(key) ?? []);
+  return used.length > 0 ? withValueAt(workload, STAMP, shortHash(used.join())) : workload;
+}
+
+export function stampOf(workload: KubeObject): string | undefined {
+  return stringAt(workload, STAMP);
+}

@@ -1,0 +1,87 @@
+import { buffer } from "node:stream/consumers";
+import { type Command, InvalidArgumentError } from "commander";
+import type { MoreSources, SetOptions } from "../client/declare";
+import { parseSource, tooLarge } from "../manifest/documents";
+import { decodeSource } from "../manifest/files";
+import { LIMITS } from "../manifest/limits";
+import type { SourceOptions } from "../sources/options";
+import { collect } from "./connection-flags";
+
+export interface SourceFlags {
+  readonly namespace?: string;
+  readonly createNamespace?: boolean;
+  readonly kustomize?: string[];
+  readonly var?: Record<string, string>;
+  readonly json?: boolean;
+}
+
+export type SetFlags = SourceFlags &
+  Pick<SetOptions, "wait" | "timeout" | "adopt" | "retain" | "replaceImmutable" | "forceDestroy" | "restartOnChange">;
+
+const STANDARD_INPUT = "standard input";
+
+function addVariable(assignment: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, name, value] = /^([^=]+)(?:=(.*))?$/s.exec(assignment) ?? [];
+  const given = name && (value ?? process.env[name]);
+  if (!name || given === undefined)
+    throw new InvalidArgumentError("Give NAME=VALUE, or the NAME of an environment variable that is set.");
+  return { ...earlier, [name]: given };
+}
+
+export function withSourceFlags(command: Command): Command {
+  return command
+    .argument("[files...]", "files, folders and globs, or - for standard input")
+    .option("-k, --kustomize <folder>", "a kustomization to render; repeat it for more", collect)
+    .option("-n, --namespace <name>", "for namespaced objects that name none")
+    .option("--var <NAME[=VALUE]>", "replace ${NAME}, with the environment's value if none is given", addVariable)
+    .option("--json", "print JSON");
+}
+
+export function withRemovalFlags(command: Command): Command {
+  return command
+    .option("--timeout <seconds>", "for the whole run (default: 600)", Number)
+    .option("--retain", "release objects instead of deleting them")
+    .option("--force-destroy", "also delete claims, volumes, adopted objects, and Namespaces and CRDs in use");
+}
+
+export function withSetFlags(command: Command): Command {
+  return withRemovalFlags(withSourceFlags(command.argument("<set>", "the set's name")))
+    .option("--create-namespace", "also make the namespace")
+    .option("--no-wait", "do not wait for readiness")
+    .option("--adopt", "take over objects that belong to no set")
+    .option("--replace-immutable", "delete and recreate objects whose immutable fields change")
+    .option("--restart-on-change", "roll workloads when their ConfigMaps or Secrets change");
+}
+
+async function* bounded(input: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+  let size = 0;
+  for await (const chunk of input) {
+    if ((size += chunk.length) > LIMITS.sourceBytes) throw tooLarge(STANDARD_INPUT);
+    yield chunk;
+  }
+}
+
+export async function sourcesFrom(
+  files: readonly string[],
+  flags: SourceFlags,
+): Promise<{ sources: SourceOptions; moreSources: MoreSources }> {
+  const { namespace, createNamespace, kustomize, var: variables } = flags;
+  const input = files.includes("-") ? await buffer(bounded(process.stdin)) : undefined;
+  return {
+    sources: { files: files.filter((file) => file !== "-"), kustomize, namespace, createNamespace, variables },
+    moreSources: input ? [() => parseSource(decodeSource(STANDARD_INPUT, input))] : [],
+  };
+}
+
+export async function setFrom(
+  name: string,
+  files: readonly string[],
+  flags: SetFlags,
+): Promise<{ set: SetOptions; moreSources: MoreSources }> {
+  const { sources, moreSources } = await sourcesFrom(files, flags);
+  const { wait, timeout, adopt, retain, replaceImmutable, forceDestroy, restartOnChange } = flags;
+  return {
+    set: { name, ...sources, wait, timeout, adopt, retain, replaceImmutable, forceDestroy, restartOnChange },
+    moreSources,
+  };
+}

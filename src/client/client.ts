@@ -1,0 +1,188 @@
+import { applySet } from "../apply/apply";
+import { APPLY_ENTRIES, setName } from "../apply/check-options";
+import { destroySet, planDestroy } from "../apply/destroy";
+import { checkPlan } from "../apply/dry-run";
+import { listInventories, readInventory } from "../apply/inventory";
+import { type ApplyOptions, timeoutMs } from "../apply/options";
+import { makePlan, type Plan } from "../apply/plan";
+import { type DeclaredSet, labelOf, type ProgressEvent, type Run } from "../apply/set";
+import { Snapshot } from "../apply/snapshot";
+import { checkConnection } from "../connection/check";
+import type { ConnectionOptions } from "../connection/options";
+import { KubeClient } from "../kube/client";
+import { formatProblem, ManifestsError, type Problem } from "../manifest/problem";
+import { Redactor } from "../manifest/redact";
+import { checkShape, options } from "../manifest/shape";
+import { changesIn, type ObjectChange } from "./changes";
+import { declare, type MoreSources, refuseIfAny, type SetOptions } from "./declare";
+import { type SetStatus, statusOf } from "./status";
+
+export interface RunOptions {
+  /** Stops the run promptly and releases its lease. The next run finishes the job. */
+  readonly signal?: AbortSignal;
+  readonly onProgress?: (event: ProgressEvent) => void;
+  /** @internal */
+  readonly moreSources?: MoreSources;
+}
+
+export interface WriteOptions extends RunOptions {
+  /** Sees the changes before the first write. Unless it gives true, nothing is written. @default - go ahead */
+  readonly confirm?: (changes: readonly ObjectChange[]) => boolean | Promise<boolean>;
+  /** Writes a set even though Terraform manages it. @default false */
+  readonly force?: boolean;
+}
+
+/** A set to delete. */
+export interface DeleteOptions extends Pick<ApplyOptions, "timeout" | "retain" | "forceDestroy"> {
+  readonly name: string;
+}
+
+export interface StatusOptions extends Pick<RunOptions, "signal"> {
+  /** @default - every set */
+  readonly name?: string;
+  /** Also finds sets whose bookkeeping is in other namespaces. @default false */
+  readonly allNamespaces?: boolean;
+}
+
+const FIRST_CONTACT_MS = 3000;
+const STATUS_SECONDS = 30;
+
+/** A cluster. It keeps its connections and its credential between calls. */
+export class Client {
+  private readonly kube: KubeClient;
+  private readonly namespace: string;
+  private warnings: readonly Problem[];
+
+  constructor(connectionOptions: ConnectionOptions) {
+    const { connection, errors, warnings } = checkConnection(connectionOptions);
+    refuseIfAny(errors);
+    this.kube = KubeClient.connect(connection);
+    this.namespace = connection.namespace;
+    this.warnings = warnings;
+  }
+
+  /** What `apply` would change, as the server's dry run shows it. */
+  async diff(set: SetOptions, runOptions: RunOptions = {}): Promise<ObjectChange[]> {
+    return this.run(this.declared(set, runOptions), runOptions, async ({ client, set: declared }) => {
+      const snapshot = new Snapshot(declared);
+      const plan = await checkPlan(client, declared, snapshot, await makePlan(client, declared, snapshot), {
+        isFinal: false,
+        withPreviews: true,
+      });
+      return changesIn(plan, true);
+    });
+  }
+
+  /** Makes the cluster match the set, pruning what has left it. Gives what it set out to change. */
+  async apply(set: SetOptions, runOptions: WriteOptions = {}): Promise<ObjectChange[]> {
+    return this.run(this.declared(set, runOptions), runOptions, async (run) =>
+      changesIn(await applySet(run, { approve: approval(run, runOptions) }), false),
+    );
+  }
+
+  /** Deletes a set. Gives what it set out to change, which is nothing if there is no such set. */
+  async delete(set: DeleteOptions, runOptions: WriteOptions = {}): Promise<ObjectChange[]> {
+    const { timeout, retain, forceDestroy } = APPLY_ENTRIES;
+    refuseIfAny(checkShape(options({ name: setName, timeout, retain, forceDestroy }), set));
+    return this.run(
+      { name: set.name, namespace: this.namespace, manifests: [], patches: [], options: set },
+      runOptions,
+      async (run) => {
+        const approve = approval(run, runOptions);
+        const plan = await planDestroy(run);
+        await approve(plan);
+        await destroySet(run, approve);
+        return changesIn(plan, false);
+      },
+    );
+  }
+
+  /** The sets in the cluster, with their members and how ready each is. */
+  async status({ name, allNamespaces, signal }: StatusOptions = {}): Promise<SetStatus[]> {
+    const client = this.patient({ timeout: STATUS_SECONDS }, signal);
+    const found =
+      name !== undefined && !allNamespaces
+        ? [(await readInventory(client, { name, namespace: this.namespace })) ?? []].flat()
+        : await listInventories(client, allNamespaces ? undefined : this.namespace);
+    return Promise.all(
+      found.filter((each) => (name ?? each.name) === each.name).map((inventory) => statusOf(client, inventory)),
+    );
+  }
+
+  close(): void {
+    this.kube.close();
+  }
+
+  private patient(applyOptions: ApplyOptions, signal: AbortSignal | undefined): KubeClient {
+    // CRDs come and go between calls.
+    this.kube.discovery.forget();
+    return this.kube.with({
+      signal: signal && AbortSignal.any([signal]),
+      until: Date.now() + timeoutMs(applyOptions),
+      firstContactUntil: Date.now() + FIRST_CONTACT_MS,
+    });
+  }
+
+  private declared(set: SetOptions, { onProgress, moreSources }: RunOptions): DeclaredSet {
+    const {
+      manifests,
+      patches,
+      sharedNamespace,
+      warnings,
+      options: applyOptions,
+    } = declare(set, this.namespace, moreSources);
+    for (const warning of [...this.warnings, ...warnings])
+      onProgress?.({ type: "notice", summary: "Check this", detail: formatProblem(warning) });
+    this.warnings = [];
+    const members = manifests.map((manifest) =>
+      manifest === sharedNamespace ? { ...manifest, isShared: true } : manifest,
+    );
+    return { name: set.name, namespace: this.namespace, manifests: members, patches, options: applyOptions };
+  }
+
+  private async run<T>(
+    set: DeclaredSet,
+    { signal, onProgress }: RunOptions,
+    work: (run: Run) => Promise<T>,
+  ): Promise<T> {
+    const redactor = new Redactor();
+    redactor.hideSecrets([...set.manifests, ...set.patches].map(({ object }) => object));
+    const report = (event: ProgressEvent): void =>
+      onProgress?.("detail" in event ? { ...event, detail: redactor.text(event.detail) } : event);
+    const stopLogin = (): void => this.kube.requester.transport.login.stop();
+    signal?.addEventListener("abort", stopLogin);
+    try {
+      return await work({ client: this.patient(set.options, signal), set, report });
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw error instanceof ManifestsError
+        ? new ManifestsError(error.problems.map((problem) => redactor.problem(problem)))
+        : error;
+    } finally {
+      signal?.removeEventListener("abort", stopLogin);
+    }
+  }
+}
+
+/** A plan is made again if another run got in between. The user is asked again only if it came out differently. */
+function approval({ set }: Run, { confirm, force }: WriteOptions): (plan: Plan) => Promise<void> {
+  let approved: string | undefined;
+  return async (plan) => {
+    if (plan.inventory?.stack && !force) {
+      throw new ManifestsError(
+        `Terraform manages the set ${labelOf(set)}, and its next apply would undo this. Change it there, or use force.`,
+      );
+    }
+    if (!confirm) return;
+    const changes = changesIn(plan, false);
+    const summary = JSON.stringify(changes);
+    if (summary !== approved && !(await confirm(changes)))
+      throw new ManifestsError("The changes were not confirmed, so nothing was written.");
+    approved = summary;
+  };
+}
+
+/** Checks the options and gives a client. No request is sent yet, and no kubeconfig is ever read. */
+export function connect(connectionOptions: ConnectionOptions): Client {
+  return new Client(connectionOptions);
+}

@@ -1,0 +1,54 @@
+import { APPLY_ENTRIES, checkSelectors, pickApplyOptions, setName } from "../apply/check-options";
+import type { ApplyOptions } from "../apply/options";
+import type { Document } from "../manifest/documents";
+import { type Findings, ManifestsError, type Problem } from "../manifest/problem";
+import { SchemaChecker } from "../manifest/schema/check";
+import { checkShape, options } from "../manifest/shape";
+import { type LoadedSet, loadSet } from "../sources/load";
+import { sourceEntries, type SourceOptions } from "../sources/options";
+
+/** A set to compare or apply. */
+export interface SetOptions extends SourceOptions, ApplyOptions {
+  /** The set's name in the cluster. */
+  readonly name: string;
+}
+
+export interface Validation extends Findings {
+  /** How many objects and patches were read. */
+  readonly objects: number;
+}
+
+/** @internal Sources that no option stands for, such as standard input. */
+export type MoreSources = readonly (() => Document[])[];
+
+function loadAndCheck(set: SourceOptions & ApplyOptions, namespace: string, more?: MoreSources): LoadedSet {
+  const loaded = loadSet(set, { namespace, ignoreFields: set.ignoreFields, more });
+  const all = [loaded, new SchemaChecker(loaded.manifests.map(({ object }) => object)).check(loaded)];
+  if (loaded.errors.length === 0) all.push(checkSelectors(set, [...loaded.manifests, ...loaded.patches]));
+  return { ...loaded, errors: all.flatMap(({ errors }) => errors), warnings: all.flatMap(({ warnings }) => warnings) };
+}
+
+/** @internal */
+export function validateSources(sources: SourceOptions, more?: MoreSources): Validation {
+  const problems = checkShape(options(sourceEntries()), sources);
+  if (problems.length > 0) return { errors: problems, warnings: [], objects: 0 };
+  const { errors, warnings, manifests, patches } = loadAndCheck(sources, "default", more);
+  return { errors, warnings, objects: manifests.length + patches.length };
+}
+
+/** Runs the checks of synth, with no cluster. */
+export function validate(sources: SourceOptions): Validation {
+  return validateSources(sources);
+}
+
+export function refuseIfAny(problems: readonly Problem[]): void {
+  if (problems.length > 0) throw new ManifestsError(problems);
+}
+
+/** @internal */
+export function declare(set: SetOptions, namespace: string, more?: MoreSources): LoadedSet & { options: ApplyOptions } {
+  refuseIfAny(checkShape(options({ name: setName, ...sourceEntries(), ...APPLY_ENTRIES }), set));
+  const loaded = loadAndCheck(set, namespace, more);
+  refuseIfAny(loaded.errors);
+  return { ...loaded, options: pickApplyOptions(set) };
+}

@@ -1,0 +1,18 @@
+export type { ApplyOptions, IgnoreFields, WaitFor } from "../apply/options";
+export type { ProgressEvent } from "../apply/set";
+export type { ConnectionOptions, EksLogin, ExecOptions } from "../connection/options";
+export type { KubeObject, ObjectRef } from "../manifest/object";
+export { formatProblem, ManifestsError, type Problem } from "../manifest/problem";
+export type { Selection, Selector } from "../manifest/selector";
+export type { HelmSource, SourceOptions, UrlSource } from "../sources/options";
+export type { ObjectChange } from "./changes";
+export {
+  type Client,
+  connect,
+  type DeleteOptions,
+  type RunOptions,
+  type StatusOptions,
+  type WriteOptions,
+} from "./client";
+export { type SetOptions, validate, type Validation } from "./declare";
+export type { MemberStatus, SetStatus } from "./status";

@@ -1,0 +1,57 @@
+import type { StoredInventory } from "../apply/inventory";
+import { currentWriter } from "../apply/lease";
+import { markOf } from "../apply/mark";
+import { podReasons } from "../apply/pod-reasons";
+import { readinessOf } from "../apply/readiness";
+import { locateAll } from "../apply/removals";
+import { labelOf } from "../apply/set";
+import { Snapshot } from "../apply/snapshot";
+import type { KubeClient, LiveObject } from "../kube/client";
+import { keyOf, type ObjectRef } from "../manifest/object";
+
+export interface MemberStatus {
+  readonly object: ObjectRef;
+  /** `finished` is a Job that has run, and that its TTL has removed. */
+  readonly state: "ready" | "waiting" | "failed" | "missing" | "finished";
+  readonly detail?: string;
+}
+
+export interface SetStatus {
+  readonly name: string;
+  readonly namespace: string;
+  readonly managedBy: "terraform" | "client";
+  /** `applying` while a run is under way, and after one that stopped short. */
+  readonly state: "applying" | "applied";
+  /** The holder of the set's lease. */
+  readonly writer?: string;
+  readonly members: readonly MemberStatus[];
+}
+
+/** Each explanation takes a request. */
+const EXPLAINED = 20;
+
+export async function statusOf(client: KubeClient, inventory: StoredInventory): Promise<SetStatus> {
+  const { name, namespace, state, stack, members, finished } = inventory;
+  const snapshot = new Snapshot(inventory);
+  const targets = await locateAll(client, members);
+  const [writer] = await Promise.all([currentWriter(client, inventory), snapshot.load(client, targets)]);
+  const present = new Map(targets.map((target) => [keyOf(target.ref), snapshot.get(target)]));
+  let explanations = EXPLAINED;
+
+  async function memberStatus(object: ObjectRef, live: LiveObject | undefined): Promise<MemberStatus> {
+    if (!live || markOf(live)?.set !== labelOf(inventory))
+      return { object, state: keyOf(object) in finished ? "finished" : "missing" };
+    if (live.metadata.deletionTimestamp)
+      return {
+        object,
+        state: "waiting",
+        detail: `It is being deleted. Finalizers: ${live.metadata.finalizers?.join(", ") ?? "none"}.`,
+      };
+    const verdict = readinessOf(live);
+    const reasons = verdict.state !== "ready" && explanations-- > 0 ? await podReasons(client, live) : [];
+    return { object, state: verdict.state, detail: verdict.detail && [verdict.detail, ...reasons].join(" ") };
+  }
+
+  const statuses = await Promise.all(members.map((member) => memberStatus(member, present.get(keyOf(member)))));
+  return { name, namespace, managedBy: stack ? "terraform" : "client", state, writer, members: statuses };
+}

@@ -1,0 +1,77 @@
+import type { KubernetesProvider } from "@cdktf/provider-kubernetes/lib/provider";
+import type { Construct } from "constructs";
+import { type CheckedConnection, checkConnection } from "../connection/check";
+import { SchemaChecker } from "../manifest/schema/check";
+import { BundledProvider } from "./bundled-provider";
+import type { Dependency } from "./dependencies";
+import { officialProvider } from "./official-provider";
+import { TerraformReferences } from "./references";
+import type { SetModel } from "./set-model";
+import { StackSupport } from "./stack-support";
+
+/** What applies a cluster's sets. */
+export type Engine = "bundled" | "kubernetes_manifest";
+
+export interface ClusterSettings {
+  readonly engine: Engine;
+  /** As the user gave it, tokens and mistakes included. */
+  readonly connection: unknown;
+  dependencies(): Dependency[];
+}
+
+const bindingsOfStack = new WeakMap<StackSupport, Binding[]>();
+
+/** A cluster as one stack uses it. A provider belongs to a stack, and a reference resolves differently in each. */
+export class Binding {
+  readonly support: StackSupport;
+  readonly references: TerraformReferences;
+  readonly engine: Engine;
+  readonly sets: SetModel[] = [];
+  /** There even with no sets: deleting a removed set takes its provider. */
+  readonly bundledProvider: BundledProvider | undefined;
+  private official: KubernetesProvider | undefined;
+  private result: CheckedConnection | undefined;
+  private checker: { readonly sets: number; readonly schemas: SchemaChecker } | undefined;
+
+  constructor(
+    readonly scope: Construct,
+    readonly alias: string,
+    readonly settings: ClusterSettings,
+  ) {
+    this.support = StackSupport.of(scope);
+    this.references = new TerraformReferences(this.support.stack);
+    this.engine = settings.engine;
+    bindingsOfStack.set(this.support, [...(bindingsOfStack.get(this.support) ?? []), this]);
+    this.bundledProvider = this.engine === "bundled" ? new BundledProvider(this) : undefined;
+    if (!this.bundledProvider) this.official = officialProvider(this);
+  }
+
+  get officialProvider(): KubernetesProvider {
+    return (this.official ??= officialProvider(this));
+  }
+
+  get checked(): CheckedConnection {
+    return (this.result ??= checkConnection(this.references.encodeAll(this.settings.connection)));
+  }
+
+  /** Two `Cluster` constructs may be one cluster, as under two identities, or while one takes the other's place. */
+  setsOnSameHost(): SetModel[] {
+    const { host } = this.checked.connection;
+    const alike = (bindingsOfStack.get(this.support) ?? []).filter(
+      (other) => other === this || (host !== undefined && other.checked.connection.host === host),
+    );
+    return alike.flatMap(({ sets }) => sets);
+  }
+
+  /** Knows the CRDs of all these sets. */
+  get schemas(): SchemaChecker {
+    const sets = this.setsOnSameHost();
+    if (this.checker?.sets !== sets.length) {
+      this.checker = {
+        sets: sets.length,
+        schemas: new SchemaChecker(sets.flatMap(({ loaded }) => loaded.manifests.map(({ object }) => object))),
+      };
+    }
+    return this.checker.schemas;
+  }
+}

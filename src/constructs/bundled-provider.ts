@@ -1,0 +1,62 @@
+import { TerraformProvider } from "cdktf";
+import type { Claims } from "../stack/claims";
+import { inertJson } from "../stack/entries";
+import type { StackFile } from "../stack/files";
+import { launcherFiles } from "../stack/launchers";
+import { FOLDER, PROVIDER } from "../stack/names";
+import { type Attributes, hclAttributes, jsonAttributes } from "./attributes";
+import type { Binding } from "./binding";
+import { bundleFile } from "./stack-folder";
+
+/** The provider block for one cluster in one stack. */
+export class BundledProvider extends TerraformProvider {
+  /** An expression for the id of the stack's state. */
+  readonly stateId: string;
+
+  constructor(private readonly binding: Binding) {
+    super(binding.scope, "provider", {
+      terraformResourceType: PROVIDER.localName,
+      terraformProviderSource: PROVIDER.source,
+      terraformGeneratorMetadata: { providerName: PROVIDER.localName, providerVersion: PROVIDER.version },
+    });
+    // Asked for even with no set, so that the id outlives the last one.
+    this.stateId = binding.support.stateId;
+    binding.support.contributions.push({ construct: this, files: () => this.files() });
+  }
+
+  override get alias(): string {
+    return this.binding.alias;
+  }
+
+  protected override synthesizeAttributes(): Record<string, unknown> {
+    return jsonAttributes(this.attributes());
+  }
+
+  protected override synthesizeHclAttributes(): Record<string, unknown> {
+    return hclAttributes(this.attributes());
+  }
+
+  private attributes(): Attributes {
+    const { binding } = this;
+    binding.support.requireValid();
+    const cluster = inertJson(binding.checked.connection);
+    const claims: Claims = Object.fromEntries(binding.setsOnSameHost().map((set) => [set.name, set.claim()]));
+    return {
+      literal: { cluster, sets: inertJson(claims) },
+      templates: { values: binding.references.valuesFor([cluster]) },
+    };
+  }
+
+  private files(): StackFile[] {
+    const { connection } = this.binding.checked;
+    const { eks, proxyUrl } = connection;
+    const forCommandLine = { path: FOLDER.cluster(this.alias), content: inertJson(connection), mode: 0o600 };
+    return [
+      forCommandLine,
+      ...launcherFiles(),
+      bundleFile("provider"),
+      ...(eks ? [bundleFile("eks-token")] : []),
+      ...(proxyUrl ? [bundleFile("proxy-agent")] : []),
+    ];
+  }
+}

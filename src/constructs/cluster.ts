@@ -1,0 +1,134 @@
+import type { KubernetesProvider } from "@cdktf/provider-kubernetes/lib/provider";
+import { TerraformStack } from "cdktf";
+import { Construct, type IConstruct } from "constructs";
+import * as v from "valibot";
+import { CONNECTION_ENTRIES, EKS_ENTRIES } from "../connection/check";
+import type { ConnectionOptions, EksLogin } from "../connection/options";
+import { isObject } from "../manifest/json";
+import type { Findings, Problem } from "../manifest/problem";
+import { checkShape, options, text } from "../manifest/shape";
+import { Binding, type ClusterSettings, type Engine } from "./binding";
+import { type Dependency, isDependency, nodeDependencies } from "./dependencies";
+
+interface CommonProps {
+  /** What every set on this cluster waits for, such as an access entry. @default - nothing */
+  readonly dependsOn?: readonly Dependency[];
+  /** `kubernetes_manifest` is for runners that cannot start Node.js. @default "bundled" */
+  readonly engine?: Engine;
+}
+
+export interface ClusterProps extends ConnectionOptions, CommonProps {}
+
+export interface EksClusterProps
+  extends EksLogin, CommonProps, Pick<ConnectionOptions, "namespace" | "proxyUrl" | "tlsServerName"> {
+  /** The cluster's API server endpoint. */
+  readonly endpoint: string;
+  /** The cluster's certificate authority data. */
+  readonly certificateAuthority: string;
+}
+
+export const dependsOnEntry = v.optional(
+  v.array(v.custom(isDependency, "must be a Terraform resource, a module or a construct.")),
+);
+const COMMON_ENTRIES = {
+  dependsOn: dependsOnEntry,
+  engine: v.optional(v.picklist(["bundled", "kubernetes_manifest"])),
+};
+const CLUSTER = Symbol.for("cdktf-manifests/Cluster");
+
+/** Accepts these names with any value: their values are checked with the connection. */
+function namesOf(entries: object): Record<string, v.GenericSchema> {
+  return Object.fromEntries(Object.keys(entries).map((name) => [name, v.optional(v.unknown())]));
+}
+
+/** A Kubernetes cluster, reached from these options alone. No kubeconfig and no `KUBE_*` variable is ever read. */
+export class Cluster extends Construct {
+  /** An EKS cluster. Tokens are signed in process, so a runner needs AWS credentials but no AWS CLI. */
+  static eks(scope: Construct, id: string, props: EksClusterProps): Cluster {
+    const {
+      name,
+      region,
+      roleArn,
+      profile,
+      endpoint,
+      certificateAuthority,
+      namespace,
+      proxyUrl,
+      tlsServerName,
+      dependsOn,
+      engine,
+    } = { ...props };
+    const common = { namespace, proxyUrl, tlsServerName, dependsOn, engine };
+    const cluster = new Cluster(scope, id, {
+      ...common,
+      host: endpoint,
+      clusterCaCertificate: certificateAuthority,
+      eks: { name, region, roleArn, profile },
+    });
+    cluster.ownProblems.push(
+      ...checkShape(
+        options({ ...namesOf({ ...common, ...EKS_ENTRIES, endpoint }), certificateAuthority: text }),
+        props,
+      ),
+    );
+    // Messages use the names that the user typed.
+    cluster.reword = (message) =>
+      message.startsWith("clusterCaCertificate is ") && !certificateAuthority?.trim?.()
+        ? undefined
+        : message
+            .replace(/^eks\./, "")
+            .replace(/^host\b/, "endpoint")
+            .replace(/^clusterCaCertificate\b/, "certificateAuthority");
+    return cluster;
+  }
+
+  /** @internal */
+  static isCluster(value: unknown): value is Cluster {
+    return isObject(value) && CLUSTER in value;
+  }
+
+  private readonly settings: ClusterSettings;
+  private readonly bindings = new Map<TerraformStack, Binding>();
+  private readonly ownProblems: Problem[];
+  private reword = (message: string): string | undefined => message;
+
+  constructor(scope: Construct, id: string, props: ClusterProps) {
+    super(scope, id);
+    Object.defineProperty(this, CLUSTER, { value: true });
+    this.ownProblems = isObject(props)
+      ? checkShape(options({ ...namesOf(CONNECTION_ENTRIES), ...COMMON_ENTRIES }), props)
+      : [];
+    const dependsOn = v.is(dependsOnEntry, props?.dependsOn) ? (props?.dependsOn ?? []) : [];
+    this.settings = {
+      engine: props?.engine === "kubernetes_manifest" ? props.engine : "bundled",
+      connection: isObject(props)
+        ? Object.fromEntries(Object.entries(props).filter(([name]) => name in CONNECTION_ENTRIES))
+        : props,
+      dependencies: () => [...dependsOn, ...nodeDependencies(this)],
+    };
+    this.bindingFor(this);
+  }
+
+  /** The official provider on the same connection, for typed resources. It is made on first use. */
+  get kubernetesProvider(): KubernetesProvider {
+    return this.bindingFor(this).officialProvider;
+  }
+
+  /** @internal */
+  bindingFor(user: IConstruct): Binding {
+    const [stack, home] = [TerraformStack.of(user), TerraformStack.of(this)];
+    const known = this.bindings.get(stack);
+    if (known) return known;
+    const id = home.getLogicalId(this.node);
+    const alias = (stack === home ? id : `${home.node.id}_${id}`).replace(/[^\w-]/g, "_").replace(/^(?![a-z_])/i, "_");
+    const binding = new Binding(stack === home ? this : new Construct(stack, `cluster-${alias}`), alias, this.settings);
+    binding.support.contributions.push({ construct: this, check: () => this.check(binding) });
+    this.bindings.set(stack, binding);
+    return binding;
+  }
+
+  private check({ checked }: Binding): Findings {
+    const errors = checked.errors.flatMap(({ message }) => this.reword(message) ?? []).map((message) => ({ message }));
+    return { errors: [...this.ownProblems, ...errors], warnings: checked.warnings };
+  }
+}

@@ -1,0 +1,100 @@
+import { createHash } from "node:crypto";
+import { TerraformResource } from "cdktf";
+import type { Construct } from "constructs";
+import { toJson } from "../manifest/json";
+import type { Findings } from "../manifest/problem";
+import type { Selector } from "../manifest/selector";
+import { SET_RESOURCE } from "../stack/names";
+import { hclAttributes, jsonAttributes } from "./attributes";
+import { BundledEmitter } from "./bundled-emitter";
+import { Cluster } from "./cluster";
+import type { Emitter } from "./emitter";
+import type { ManifestsProps } from "./props";
+import { SetModel } from "./set-model";
+import { StackSupport } from "./stack-support";
+import { Status } from "./status";
+import { StockEmitter } from "./stock/emitter";
+
+/** A set of Kubernetes objects that are applied, pruned and destroyed together. */
+export class Manifests extends TerraformResource {
+  private readonly model: SetModel;
+  private readonly support: StackSupport;
+  private readonly emitter: Emitter;
+
+  constructor(scope: Construct, id: string, props: ManifestsProps) {
+    const binding = Cluster.isCluster(props?.cluster) ? props.cluster.bindingFor(scope) : undefined;
+    const provider = binding?.bundledProvider;
+    super(scope, id, { terraformResourceType: provider ? SET_RESOURCE : "terraform_data", provider });
+    const model = (this.model = new SetModel(this, props, binding));
+    this.emitter = provider ? new BundledEmitter(model, provider) : new StockEmitter(model);
+    this.support = StackSupport.of(this);
+    this.support.contributions.push({
+      construct: this,
+      isSet: true,
+      check: () => this.check(),
+      files: () => this.emitter.files(),
+      extraBlocks: () => this.extraBlocks(),
+    });
+  }
+
+  /** The set's name in the cluster, which `terraform import` and the command line take. */
+  get setName(): string {
+    return this.model.name;
+  }
+
+  /**
+   * A live value of one of the set's objects, as a reference. The apply waits until there is one.
+   * @param path A kubectl JSONPath, such as `.status.loadBalancer.ingress[0].hostname`.
+   */
+  status(selector: Selector, path: string): string {
+    const question = toJson(this.model.references.encodeAll([selector, path]));
+    const id = `status-${createHash("sha256").update(question).digest("hex").slice(0, 8)}`;
+    const status = (this.node.tryFindChild(id) as Status | undefined) ?? new Status(this.model, id, selector, path);
+    return status.getStringAttribute("value");
+  }
+
+  /** @internal For the testing helpers. */
+  checkedManifests(): SetModel {
+    this.support.requireValid();
+    return this.model;
+  }
+
+  override toTerraform(): object {
+    const own = super.toTerraform() as { resource?: object };
+    const { resource, removed } = this.extraBlocks();
+    return { ...own, resource: { ...own.resource, ...resource }, removed };
+  }
+
+  protected override synthesizeAttributes(): Record<string, unknown> {
+    this.support.requireValid();
+    return jsonAttributes(this.emitter.attributes());
+  }
+
+  protected override synthesizeHclAttributes(): Record<string, unknown> {
+    this.support.requireValid();
+    return hclAttributes(this.emitter.attributes());
+  }
+
+  override get terraformMetaArguments(): Record<string, unknown> {
+    const dependsOn = [...this.ownDependencies(), ...this.emitter.dependsOn()];
+    return { ...super.terraformMetaArguments, dependsOn: dependsOn.length > 0 ? dependsOn : undefined };
+  }
+
+  private ownDependencies(): string[] {
+    const entries = [...this.model.dependsOn(), ...(this.dependsOn ?? [])];
+    return [...new Set(entries.map((entry) => String(this.model.references.resolve(entry))))];
+  }
+
+  private extraBlocks(): ReturnType<Emitter["extraBlocks"]> {
+    return this.emitter.extraBlocks(this.ownDependencies());
+  }
+
+  private check(): Findings {
+    const general = this.model.check();
+    const particular = this.emitter.check();
+    return {
+      errors: [...general.errors, ...particular.errors],
+      warnings: [...general.warnings, ...particular.warnings],
+    };
+  }
+}

@@ -1,0 +1,98 @@
+import { createRequire } from "node:module";
+import type { KubernetesProvider, KubernetesProviderExec } from "@cdktf/provider-kubernetes/lib/provider";
+import { Lazy } from "cdktf";
+import { type Connection, DEFAULT_EXEC_API_VERSION } from "../connection/check";
+import type { ExecOptions } from "../connection/options";
+import { hasPlaceholder } from "../manifest/placeholders";
+import { FOLDER } from "../stack/names";
+import type { Binding } from "./binding";
+import { expressionFor, portableTemplate } from "./templates";
+
+/** With no path of its own, the provider would read those in KUBE_CONFIG_PATHS. */
+const EMPTY_KUBECONFIG = `${FOLDER.root}/empty-kubeconfig`;
+
+/** The official provider on a cluster's connection. Every argument is set, so that no environment variable fills one. */
+export function officialProvider(binding: Binding): KubernetesProvider {
+  // Only those who use it pay for loading it.
+  const bindings = createRequire(__filename)("@cdktf/provider-kubernetes/lib/provider") as {
+    KubernetesProvider: typeof KubernetesProvider;
+  };
+  const connection = (): Connection => {
+    binding.support.requireValid();
+    return binding.checked.connection;
+  };
+  const template = (text: string): string => portableTemplate(binding.references.partsOf(text));
+  /** @param normalise Does in Terraform, to a value that is a reference, what synth has done to a literal. */
+  const option = (
+    name: "host" | "clusterCaCertificate" | "clientCertificate" | "clientKey" | "token" | "tlsServerName" | "proxyUrl",
+    normalise = (value: string): string => value,
+  ): string =>
+    Lazy.stringValue({
+      produce: () => {
+        const value = connection()[name] ?? "";
+        return hasPlaceholder(value)
+          ? `\${${normalise(expressionFor(binding.references.partsOf(value)))}}`
+          : template(value);
+      },
+    });
+  const pem = (value: string): string => `try(base64decode(replace(${value}, "/\\\\s/", "")), ${value})`;
+  const exec = (): KubernetesProviderExec | undefined => {
+    const plugin = execOf(binding.checked.connection, binding.engine === "bundled");
+    return (
+      plugin && {
+        apiVersion: plugin.apiVersion ?? DEFAULT_EXEC_API_VERSION,
+        command: template(plugin.command),
+        args: plugin.args?.map(template),
+        env:
+          plugin.env && Object.fromEntries(Object.entries(plugin.env).map(([name, value]) => [name, template(value)])),
+      }
+    );
+  };
+
+  class ConnectedProvider extends bindings.KubernetesProvider {
+    protected override synthesizeAttributes(): Record<string, unknown> {
+      return this.withExec(() => super.synthesizeAttributes());
+    }
+
+    protected override synthesizeHclAttributes(): Record<string, unknown> {
+      return this.withExec(() => super.synthesizeHclAttributes());
+    }
+
+    // The HCL renderer cannot take a lazy block, so it is set at the last moment.
+    private withExec(synthesize: () => Record<string, unknown>): Record<string, unknown> {
+      this.insecure = connection().insecure ?? false;
+      const plugin = exec();
+      this.exec = plugin && [plugin];
+      return synthesize();
+    }
+  }
+
+  const provider = new ConnectedProvider(binding.scope, "kubernetes", {
+    alias: binding.alias,
+    host: option("host", (value) => `"https://\${replace(trimspace(${value}), "/(?i)^https:..|\\\\x2f+$/", "")}"`),
+    clusterCaCertificate: option("clusterCaCertificate", pem),
+    clientCertificate: option("clientCertificate", pem),
+    clientKey: option("clientKey", pem),
+    token: option("token", (value) => `trimspace(${value})`),
+    tlsServerName: option("tlsServerName"),
+    proxyUrl: option("proxyUrl"),
+    configPath: EMPTY_KUBECONFIG,
+    ...{ configContext: "", configContextAuthInfo: "", configContextCluster: "", username: "", password: "" },
+  });
+  binding.support.contributions.push({ construct: provider, files: () => [{ path: EMPTY_KUBECONFIG, content: "" }] });
+  return provider;
+}
+
+function execOf({ exec, eks }: Connection, hasNode: boolean): ExecOptions | undefined {
+  if (!eks) return exec;
+  const flags = [
+    ...(eks.roleArn ? ["--role-arn", eks.roleArn] : []),
+    ...(eks.profile ? ["--profile", eks.profile] : []),
+  ];
+  return hasNode
+    ? { command: "node", args: [FOLDER.bundle("provider"), "eks-token", eks.name, eks.region, ...flags] }
+    : {
+        command: "aws",
+        args: ["eks", "get-token", "--output", "json", "--cluster-name", eks.name, "--region", eks.region, ...flags],
+      };
+}

@@ -1,0 +1,67 @@
+import * as v from "valibot";
+import { APPLY_ENTRIES, setName } from "../apply/check-options";
+import type { ApplyOptions } from "../apply/options";
+import { isObject } from "../manifest/json";
+import { hasPlaceholder } from "../manifest/placeholders";
+import type { Problem } from "../manifest/problem";
+import { checkShape, formatted, options } from "../manifest/shape";
+import { sourceEntries, type SourceOptions } from "../sources/options";
+import { Cluster, dependsOnEntry } from "./cluster";
+import type { Dependency } from "./dependencies";
+import type { TerraformReferences } from "./references";
+
+export interface ManifestsProps extends SourceOptions, ApplyOptions {
+  readonly cluster: Cluster;
+  /** The set's name in the cluster. @default - made from the stack's name and the construct's path */
+  readonly name?: string;
+  /** What to apply first, and to destroy last. @default - nothing */
+  readonly dependsOn?: readonly Dependency[];
+  /** The addresses of resources, such as `kubectl_manifest.web`, whose objects this set takes over. @default - none */
+  readonly migrateFrom?: readonly string[];
+}
+
+const address = formatted({
+  pattern: /^(module\.[\w-]+\.)*(module|kubernetes_manifest|kubectl_manifest|k8s_manifest)\.[\w-]+$/,
+  advice:
+    "Give the address of a kubernetes_manifest, kubectl_manifest or k8s_manifest resource, or of a module of them, without an index.",
+});
+
+/** Synth acts on these, so it has to know them. */
+const LITERAL_OPTIONS = [
+  "name",
+  "files",
+  "urls",
+  "kustomize",
+  "migrateFrom",
+  "wait",
+  "timeout",
+  "restartOnChange",
+  "createNamespace",
+];
+const ENCODED_OPTIONS = [...LITERAL_OPTIONS, ...Object.keys(APPLY_ENTRIES), "namespace"];
+
+/** Checks the options' shape. Gives them with placeholders for tokens, wherever the reader does not see to that. */
+export function checkProps(
+  props: unknown,
+  references: TerraformReferences,
+): { encoded: Partial<ManifestsProps>; problems: Problem[] } {
+  const given = isObject(props) ? Object.entries(props) : [];
+  const encoded = Object.fromEntries(
+    given.map(([name, value]) => [name, ENCODED_OPTIONS.includes(name) ? references.encodeAll(value) : value]),
+  );
+  const unknown = LITERAL_OPTIONS.filter((name) =>
+    hasPlaceholder(JSON.stringify(encoded[name], (_key, value: unknown) => (typeof value === "bigint" ? 0 : value))),
+  );
+  const schema = options({
+    cluster: v.custom(Cluster.isCluster, "must be a Cluster."),
+    ...sourceEntries((value) => references.isReference(value)),
+    ...APPLY_ENTRIES,
+    name: v.optional(setName),
+    dependsOn: dependsOnEntry,
+    migrateFrom: v.optional(v.array(address)),
+    ...Object.fromEntries(
+      unknown.map((name) => [name, v.never("holds a Terraform reference, but is needed at synth. Give a literal.")]),
+    ),
+  });
+  return { encoded, problems: checkShape(schema, isObject(props) ? encoded : props) };
+}

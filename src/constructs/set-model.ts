@@ -1,0 +1,128 @@
+import { createHash } from "node:crypto";
+import { type TerraformResource, TerraformStack } from "cdktf";
+import { checkSelectors, pickApplyOptions } from "../apply/check-options";
+import type { ApplyOptions } from "../apply/options";
+import { stringAt } from "../manifest/json";
+import { describe, keyOf, type Manifest, refOf } from "../manifest/object";
+import type { Findings, Problem } from "../manifest/problem";
+import { type LoadedSet, loadSet } from "../sources/load";
+import { type Claim, claimedObjects } from "../stack/claims";
+import type { Binding } from "./binding";
+import { dependsOnFor, nodeDependencies } from "./dependencies";
+import { checkProps, type ManifestsProps } from "./props";
+import { TerraformReferences } from "./references";
+
+const NOTHING: LoadedSet = { manifests: [], patches: [], errors: [], warnings: [] };
+const LONGEST_DEFAULT_NAME = 80;
+
+/** What a `Manifests` construct declares, whichever engine applies it. Its sources are read once, when first needed. */
+export class SetModel {
+  readonly references: TerraformReferences;
+  private checkedProps: ReturnType<typeof checkProps> | undefined;
+  private result: LoadedSet | undefined;
+  private byKey: Map<string, Manifest> | undefined;
+
+  /** @param binding Undefined if the `cluster` option is not a cluster. */
+  constructor(
+    readonly construct: TerraformResource,
+    private readonly props: ManifestsProps,
+    readonly binding: Binding | undefined,
+  ) {
+    this.references = new TerraformReferences(TerraformStack.of(construct));
+    binding?.sets.push(this);
+  }
+
+  /** The options, with placeholders. None if their shape is wrong. */
+  get settings(): Partial<ManifestsProps> {
+    const { encoded, problems } = (this.checkedProps ??= checkProps(this.props, this.references));
+    return problems.length > 0 ? {} : encoded;
+  }
+
+  get name(): string {
+    return this.settings.name ?? defaultName(this.construct.node.path);
+  }
+
+  get applyOptions(): ApplyOptions {
+    return pickApplyOptions(this.settings);
+  }
+
+  get loaded(): LoadedSet {
+    if (!this.settings.cluster || !this.binding) return NOTHING;
+    return (this.result ??= loadSet(this.props, {
+      namespace: stringAt(this.binding.settings.connection, ["namespace"]) || "default",
+      references: this.references,
+      ignoreFields: this.props.ignoreFields,
+      // The stock resource refuses a namespace on a cluster-scoped kind, and cannot be asked which those are.
+      leaveUnknownScopes: this.binding.engine === "kubernetes_manifest" && this.props.namespace === undefined,
+    }));
+  }
+
+  dependsOn(): string[] {
+    const { construct, settings, binding } = this;
+    return dependsOnFor(construct, [
+      ...(settings.dependsOn ?? []),
+      ...nodeDependencies(construct),
+      ...(binding?.settings.dependencies() ?? []),
+    ]);
+  }
+
+  claim(): Claim {
+    const { construct } = this;
+    const isOrdered =
+      this.dependsOn().length + (construct.dependsOn?.length ?? 0) > 0 || "depends_on" in overridesOf(construct);
+    return {
+      address: construct.friendlyUniqueId,
+      hasDependencies: isOrdered || this.references.mayWaitForResources || undefined,
+      objects: claimedObjects(this.loaded.manifests.map(({ object }) => refOf(object))),
+    };
+  }
+
+  check(): Findings {
+    const { loaded, binding } = this;
+    if (loaded === NOTHING || !binding) return { errors: this.checkedProps?.problems ?? [], warnings: [] };
+    const all = [loaded, binding.schemas.check(loaded), { errors: this.clashes(binding), warnings: [] }];
+    if (loaded.errors.length === 0)
+      all.push(checkSelectors(this.applyOptions, [...loaded.manifests, ...loaded.patches]));
+    return { errors: all.flatMap(({ errors }) => errors), warnings: all.flatMap(({ warnings }) => warnings) };
+  }
+
+  /** What this set declares for itself alone. */
+  private get exclusive(): Map<string, Manifest> {
+    const { manifests, sharedNamespace } = this.loaded;
+    return (this.byKey ??= new Map(
+      manifests.filter((each) => each !== sharedNamespace).map((each) => [keyOf(refOf(each.object)), each]),
+    ));
+  }
+
+  private clashes(binding: Binding): Problem[] {
+    const sets = binding.setsOnSameHost();
+    return sets.slice(0, sets.indexOf(this)).flatMap((other) => {
+      const { path } = other.construct.node;
+      if (other.name === this.name)
+        return [{ message: `${path} has the same name, ${this.name}. Give each set its own.` }];
+      return [...this.exclusive].flatMap(([key, { object, locate }]) => {
+        const twin = other.exclusive.get(key);
+        const message = `${path} declares this object too, at ${twin?.locate()}. An object can be in one set only.`;
+        return twin ? [{ where: locate(), object: describe(refOf(object)), message }] : [];
+      });
+    });
+  }
+}
+
+function overridesOf(construct: TerraformResource): object {
+  return (construct as unknown as { rawOverrides: object }).rawOverrides;
+}
+
+/** `prod.shop` for `prod/shop`. Where a path has to be altered to be a name, a hash of it keeps the name unique. */
+function defaultName(path: string): string {
+  const parts = path.split("/").map((id) =>
+    id
+      .toLowerCase()
+      .replace(/[^a-z\d]+/g, "-")
+      .replace(/^-|-$/g, ""),
+  );
+  const name = parts.filter(Boolean).join(".");
+  if (parts.join("/") === path && name.length <= LONGEST_DEFAULT_NAME) return name;
+  const hash = createHash("sha256").update(path).digest("hex").slice(0, 8);
+  return [name.slice(0, LONGEST_DEFAULT_NAME).replace(/[-.]$/, ""), hash].filter(Boolean).join("-");
+}

@@ -1,0 +1,92 @@
+import { TerraformResource } from "cdktf";
+import * as v from "valibot";
+import { candidatesFor, jsonPath, SELECTOR_ENTRIES, unmatchedSelector } from "../apply/check-options";
+import { timeoutMs } from "../apply/options";
+import { describe, isSecret, type Manifest, refOf } from "../manifest/object";
+import { abridge, type Problem } from "../manifest/problem";
+import type { Selector } from "../manifest/selector";
+import { checkShape, options } from "../manifest/shape";
+import { inertJson } from "../stack/entries";
+import { STATUS_RESOURCE } from "../stack/names";
+import { type Attributes, hclAttributes, jsonAttributes } from "./attributes";
+import type { SetModel } from "./set-model";
+import { StackSupport } from "./stack-support";
+
+const ARGUMENTS = v.object({ selector: options(SELECTOR_ENTRIES), path: jsonPath });
+
+/** The resource behind one `.status()`. */
+export class Status extends TerraformResource {
+  constructor(
+    private readonly model: SetModel,
+    id: string,
+    private readonly selector: Selector,
+    private readonly path: string,
+  ) {
+    super(model.construct, id, {
+      terraformResourceType: STATUS_RESOURCE,
+      provider: model.binding?.bundledProvider,
+      dependsOn: [model.construct],
+    });
+    StackSupport.of(this).contributions.push({
+      construct: this,
+      check: () => ({ errors: this.problems(), warnings: [] }),
+    });
+  }
+
+  protected override synthesizeAttributes(): Record<string, unknown> {
+    return jsonAttributes(this.attributes());
+  }
+
+  protected override synthesizeHclAttributes(): Record<string, unknown> {
+    return hclAttributes(this.attributes());
+  }
+
+  private encoded(): { selector: Selector; path: string } {
+    return this.model.references.encodeAll({ selector: this.selector, path: this.path }) as {
+      selector: Selector;
+      path: string;
+    };
+  }
+
+  private declared(): Manifest[] {
+    return [...this.model.loaded.manifests, ...this.model.loaded.patches];
+  }
+
+  private problems(): Problem[] {
+    if (this.model.binding?.engine === "kubernetes_manifest")
+      return [{ message: 'status() needs the default engine, "bundled".' }];
+    const { selector, path } = this.encoded();
+    const problems = checkShape(ARGUMENTS, { selector, path });
+    if (problems.length > 0 || this.model.loaded.errors.length > 0) return problems;
+    const [first, ...others] = candidatesFor(selector, this.declared());
+    if (!first) return [unmatchedSelector("The selector of status()", selector, this.declared())];
+    if (others.length > 0) {
+      const names = abridge([first, ...others].map(({ object }) => describe(refOf(object))));
+      return [
+        { message: `The selector of status() picks ${names}. Give a name or a namespace, so that it picks one.` },
+      ];
+    }
+    // Annotations are left out too: kubectl keeps a copy of the whole Secret in one.
+    const isSafe =
+      !isSecret(first.object) || /^\{?\$?\.?(type|metadata\.(name|namespace|uid|resourceVersion))\}?$/.test(path);
+    return isSafe
+      ? []
+      : [
+          {
+            message:
+              "status() would put a Secret's content into the state. Of a Secret it reads only the type, name, namespace, uid and resourceVersion.",
+          },
+        ];
+  }
+
+  private attributes(): Attributes {
+    StackSupport.of(this).requireValid();
+    const { selector, path } = this.encoded();
+    const [target] = candidatesFor(selector, this.declared());
+    const query = inertJson({ ...(target && refOf(target.object)), path });
+    return {
+      literal: { query, timeout: timeoutMs(this.model.applyOptions) / 1000 },
+      templates: { values: this.model.references.valuesFor([query]) },
+    };
+  }
+}

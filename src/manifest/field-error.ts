@@ -1,0 +1,18 @@
+import { type FieldPath, formatPath } from "./json";
+import type { Problem } from "./problem";
+
+/** A fault at one place in a document. A message that starts in lower case continues after the path. */
+export class FieldError extends Error {
+  constructor(
+    readonly path: FieldPath,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function problemAt(document: { locate(path?: FieldPath): string }, error: unknown): Problem {
+  if (!(error instanceof FieldError)) throw error;
+  const subject = /^[a-z]/.test(error.message) ? `${formatPath(error.path) || "The document"} ` : "";
+  return { where: document.locate(error.path), message: subject + error.message };
+}

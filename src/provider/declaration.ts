@@ -1,0 +1,168 @@
+import { readFileSync } from "node:fs";
+import type { Declared } from "../apply/set";
+import { problemAt } from "../manifest/field-error";
+import { checkIdentity } from "../manifest/identity";
+import { fromJson, isObject, type Json, toJson } from "../manifest/json";
+import { masked } from "../manifest/normalize";
+import { describe, isSecret, type KubeObject, type ObjectRef, refOf } from "../manifest/object";
+import { ManifestsError, type Problem } from "../manifest/problem";
+import { bodyDigestOf, identityOf, type SecretsFile, sha256Of, type StoredOptions } from "../stack/entries";
+import { FOLDER } from "../stack/names";
+import { Values } from "./references";
+import type { Call } from "./resource";
+import type { Section, SetState } from "./set-state";
+
+/** A declaration, and the entry that it came from. */
+export interface Entry extends Declared {
+  readonly declaredAs: string;
+  /** The entry as Terraform has it: with placeholders, and maybe only a summary. */
+  readonly template: KubeObject;
+}
+
+const STALE_PLAN =
+  "The stack was synthesized again after this plan was made, or its folder was not copied whole. Plan again.";
+
+/** Refresh, plan and apply see the same text, and parsing it once also lets its digest be computed once. */
+const parsed = new Map<string, KubeObject>();
+const bodies = new Map<string, string>();
+
+function parse(text: string): KubeObject {
+  const object = parsed.get(text) ?? (fromJson(text) as KubeObject);
+  parsed.set(text, object);
+  return object;
+}
+
+function readIfPresent(file: string): string | undefined {
+  try {
+    return readFileSync(file, "utf8");
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+function readBody(sha256: string): string | undefined {
+  const text = bodies.get(sha256) ?? readIfPresent(FOLDER.body(sha256));
+  if (text === undefined || (!bodies.has(sha256) && sha256Of(text) !== sha256)) return undefined;
+  bodies.set(sha256, text);
+  return text;
+}
+
+/** Turns a resource's attributes, and the files beside them, back into objects. */
+export class Declaration {
+  readonly options: StoredOptions;
+  /** Whether some object's very name is not known yet. It is then left out. */
+  hasUnknownNames = false;
+  private readonly values: Values;
+  private readonly errors: Problem[] = [];
+  private readonly files = new Map<string, Record<string, Json | undefined>>();
+
+  /** @param origin A configuration must be whole. Of a state, the Secrets' values and old files are not to be had. */
+  constructor(
+    private readonly call: Call,
+    private readonly state: SetState,
+    private readonly origin: "configuration" | "state",
+  ) {
+    const values = (this.values = new Values(state.values, state.secret_values));
+    call.redactor.hide(() => values.labelled());
+    this.options = values.fill(state.options ?? "{}");
+  }
+
+  refs(section: Section): ObjectRef[] {
+    return Object.values(this.state[section] ?? {})
+      .flatMap((text) => this.identify(text) ?? [])
+      .map(refOf);
+  }
+
+  read(): { manifests: Entry[]; patches: Entry[] } {
+    const section = (name: Section): Entry[] =>
+      Object.entries(this.state[name] ?? {}).flatMap(([key, text]) => this.entry(key, text) ?? []);
+    const [manifests, patches] = [section("objects"), section("patches")];
+    if (this.origin === "configuration")
+      this.call.redactor.hideSecrets(
+        [...manifests, ...patches].filter(({ lacks }) => !lacks).map(({ object }) => object),
+      );
+    if (this.errors.length > 0) throw new ManifestsError(this.errors);
+    return { manifests, patches };
+  }
+
+  private identify(text: string): KubeObject | undefined {
+    if (!text.includes("⟦")) return parse(text);
+    const identity = toJson(identityOf(parse(text)));
+    return this.values.missingIn(identity).length === 0 ? this.values.fill(identity) : undefined;
+  }
+
+  private entry(key: string, text: string): Entry | undefined {
+    const template = parse(text);
+    const locate = (): string => String(this.file(FOLDER.origins)[key] ?? "");
+    try {
+      const identity = this.identify(text);
+      this.hasUnknownNames ||= !identity;
+      if (!identity) return undefined;
+      const resolved = this.resolve(key, text, template, identity);
+      checkIdentity(resolved.object);
+      return { ...resolved, template, locate, declaredAs: key, isShared: key === this.sharedNamespace };
+    } catch (error) {
+      const problems = error instanceof ManifestsError ? error.problems : [problemAt({ locate }, error)];
+      this.errors.push(
+        ...problems.map(({ message }) => ({ where: locate(), object: describe(refOf(template)), message })),
+      );
+      return undefined;
+    }
+  }
+
+  private get sharedNamespace(): string | undefined {
+    return (parse(this.state.options ?? "{}") as StoredOptions).sharedNamespace;
+  }
+
+  private resolve(
+    key: string,
+    text: string,
+    template: KubeObject,
+    identity: KubeObject,
+  ): Pick<Declared, "object" | "lacks"> {
+    const sha256 = bodyDigestOf(template);
+    const body = sha256 ? readBody(sha256) : text;
+    const isImported = this.state.options === null;
+    if (this.origin === "state" && (body === undefined || isImported))
+      return { object: identityOf(identity), lacks: "values" };
+    if (body === undefined) throw new ManifestsError(`Its body is no longer in ${FOLDER.root}/bodies. ${STALE_PLAN}`);
+    const object = this.values.fill(body, parse(body));
+    if (this.values.missingIn(body).length > 0) return { object, lacks: "values" };
+    if (!isSecret(object)) return { object };
+    if (this.origin === "state") return { object, lacks: "secret data" };
+    return this.withSecretValues(key, parse(body), object);
+  }
+
+  private withSecretValues(
+    key: string,
+    template: KubeObject,
+    withMasks: KubeObject,
+  ): Pick<Declared, "object" | "lacks"> {
+    const stored = (this.file(FOLDER.secrets) as SecretsFile)[key];
+    const { data, ...rest } = template;
+    const whole = { ...rest, ...stored };
+    const text = toJson(whole);
+    const missing = this.values.missingIn(text);
+    const given = { ...(isObject(this.state.secret_values) && this.state.secret_values) };
+    if (!stored || toJson(masked(whole)) !== toJson(template) || missing.some((name) => !(name in given))) {
+      throw new ManifestsError(
+        `Its values in ${FOLDER.root}/secrets are missing, or are not for these keys. ${STALE_PLAN}`,
+      );
+    }
+    return missing.length > 0 ? { object: withMasks, lacks: "secret data" } : { object: this.values.fill(text, whole) };
+  }
+
+  private file(pathOf: (address: string) => string): Record<string, Json | undefined> {
+    const path = pathOf(this.state.address ?? "");
+    let content = this.files.get(path);
+    try {
+      content ??= JSON.parse(readIfPresent(path) ?? "{}") as Record<string, Json>;
+    } catch {
+      // The parser's message would quote the file, which may hold Secrets.
+      throw new ManifestsError(`${path} cannot be read. Synthesize the stack again.`);
+    }
+    this.files.set(path, content);
+    return content;
+  }
+}

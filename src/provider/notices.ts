@@ -1,0 +1,73 @@
+import { isContainer } from "../apply/cascade";
+import { type Change, isWrite } from "../apply/changes";
+import { listOf } from "../apply/delete";
+import type { Plan } from "../apply/plan";
+import type { Removal } from "../apply/removals";
+import { differingPaths } from "../manifest/differences";
+import { formatPath } from "../manifest/json";
+import { masked } from "../manifest/normalize";
+import { describe, isSecret, type ObjectRef } from "../manifest/object";
+import { abridge } from "../manifest/problem";
+import { bodyDigestOf } from "../stack/entries";
+import type { Entry } from "./declaration";
+import type { Call } from "./resource";
+
+// To Terraform a set is one resource that changes in place: its summary says "0 to destroy" whatever is pruned.
+
+function warnOf(call: Call, summary: string, lines: readonly string[], footnote = ""): void {
+  if (lines.length > 0) call.warn(summary, listOf(lines) + footnote);
+}
+
+export function announceDeletions(call: Call, name: string, refs: readonly ObjectRef[], isCertain: boolean): void {
+  const lines = refs.map(
+    (ref) => `${describe(ref)}${isContainer(ref) ? " (unless it still holds other objects)" : ""}`,
+  );
+  const footnote = isCertain ? "" : "\nSome values are not known yet, so not all of these may go.";
+  warnOf(call, `The set ${name} will delete ${refs.length} object${refs.length === 1 ? "" : "s"}`, lines, footnote);
+}
+
+export function announceSpared(call: Call, name: string, removals: readonly Removal[]): void {
+  const spared = removals.filter(({ action }) => action !== "delete");
+  warnOf(
+    call,
+    `Objects leave the set ${name}, and stay in the cluster`,
+    spared.map(({ ref, reason }) => `${describe(ref)}: ${reason}`),
+  );
+}
+
+/** Says what the diff cannot. */
+export function announce(call: Call, name: string, plan: Plan, areNamesKnown: boolean): void {
+  announceDeletions(
+    call,
+    name,
+    plan.removals.filter(({ action }) => action === "delete").map(({ ref }) => ref),
+    areNamesKnown,
+  );
+  announceSpared(call, name, plan.removals);
+  const named = (isWanted: (change: Change) => boolean): string[] =>
+    plan.changes.filter(isWanted).map(({ ref }) => describe(ref));
+  warnOf(
+    call,
+    `The set ${name} will replace objects, to change immutable fields`,
+    named(({ action }) => action === "replace"),
+  );
+  const isTakenOver = ({ action, title }: Change): boolean =>
+    action === "update" && (title?.by === "adoption" || title?.by === "migration");
+  warnOf(call, `The set ${name} will take over objects that exist`, named(isTakenOver));
+  warnOf(call, `The set ${name} has changes that the diff does not show`, [
+    ...[...plan.changes, ...plan.patches]
+      .filter((change) => isWrite(change) && change.secretKeys.length > 0)
+      .map(({ ref, secretKeys }) => `${describe(ref)}: the value of ${abridge(secretKeys)} changes`),
+    ...named(({ action, isRestarted }) => action === "update" && isRestarted).map(
+      (workload) => `${workload}: restarts, for the configuration that it uses`,
+    ),
+    ...plan.changes.flatMap(largeEdit),
+  ]);
+}
+
+function largeEdit(change: Change): string[] {
+  const { isEdited, live, object, ref, template } = change as Change & Entry;
+  if (!isEdited || !live || !bodyDigestOf(template) || isSecret(object)) return [];
+  const paths = differingPaths(masked(object), live).map(formatPath);
+  return [`${describe(ref)}: ${paths.length > 0 ? abridge(paths) : "fields are removed"}`];
+}

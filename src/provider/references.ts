@@ -1,0 +1,34 @@
+import { fromJson, type Json } from "../manifest/json";
+import { fill, type Lookup, placeholder, placeholdersIn } from "../manifest/placeholders";
+import { isUnknown, type Unknown } from "./protocol/values";
+
+/** JSON-encoded values, by placeholder name. */
+export type ValueMap = Readonly<Record<string, string | null | Unknown>> | Unknown | null;
+
+/** What Terraform has resolved a resource's references to. */
+export class Values {
+  private readonly known = new Map<string, Json>();
+
+  constructor(...maps: ValueMap[]) {
+    for (const [name, text] of maps.flatMap((map) => (map && !isUnknown(map) ? Object.entries(map) : []))) {
+      if (typeof text === "string") this.known.set(name, fromJson(text));
+    }
+  }
+
+  private readonly lookup: Lookup = (name) => this.known.get(name);
+
+  /** The placeholders in some JSON text that have no value. */
+  missingIn(text: string): string[] {
+    return text.includes("⟦") ? placeholdersIn(text).filter((name) => !this.known.has(name)) : [];
+  }
+
+  /** @param text The JSON that `template` was parsed from. Most has no placeholder, and is then not copied. */
+  fill<T>(text: string, template = fromJson(text) as T): T {
+    return text.includes("⟦") ? (fill(template as Json, this.lookup) as T) : template;
+  }
+
+  /** For a redactor: each value, and the placeholder to show in its place. */
+  labelled(): [Json, string][] {
+    return [...this.known].map(([name, value]) => [value, placeholder(name)]);
+  }
+}

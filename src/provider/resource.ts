@@ -1,0 +1,61 @@
+import { formatProblem, type Problem, problemsOf } from "../manifest/problem";
+import { Redactor } from "../manifest/redact";
+import type { Schema } from "./protocol/schema";
+
+export interface Diagnostic {
+  readonly severity: "error" | "warning";
+  readonly summary: string;
+  readonly detail: string;
+}
+
+/** One call from Terraform, and what it has to say. Terraform does not tell which values are sensitive, so none is shown. */
+export class Call {
+  readonly redactor = new Redactor();
+  private readonly said: { severity: Diagnostic["severity"]; summary: string; problems: readonly Problem[] }[] = [];
+
+  warn(summary: string, detail: string): void {
+    this.said.push({ severity: "warning", summary, problems: [{ message: detail }] });
+  }
+
+  /** @param advice What to do, after what went wrong. */
+  fail(summary: string, error: unknown, advice?: string): void {
+    this.said.push({
+      severity: "error",
+      summary,
+      problems: [...problemsOf(error), ...(advice ? [{ message: `\n${advice}` }] : [])],
+    });
+  }
+
+  get diagnostics(): Diagnostic[] {
+    return this.said.map(({ severity, summary, problems }) => ({
+      severity,
+      summary,
+      detail: problems.map((problem) => formatProblem(this.redactor.problem(problem))).join("\n"),
+    }));
+  }
+}
+
+/** A resource's state, and what the provider keeps beside it. */
+export interface Stored<State, Private> {
+  readonly state: State;
+  readonly private: Private;
+}
+
+export interface Proposal<State, Private> {
+  /** Null when the resource is created. */
+  readonly prior: State | null;
+  /** Null when it is destroyed. */
+  readonly planned: State | null;
+  /** The only place where write-only attributes have their values. */
+  readonly config: State | null;
+  readonly private: Private;
+}
+
+/** Every field of `Private` must be optional. */
+export interface Resource<State = object, Private = object> {
+  readonly schema: Schema;
+  read(call: Call, stored: Stored<State, Private>): Promise<Stored<State | null, Private>>;
+  plan(call: Call, proposal: Proposal<State, Private>): Promise<Stored<State | null, Private>>;
+  apply(call: Call, proposal: Proposal<State, Private>): Promise<Stored<State | null, Private>>;
+  import?(call: Call, id: string): Promise<State>;
+}

@@ -1,0 +1,113 @@
+import { checkConnection } from "../connection/check";
+import { KubeClient } from "../kube/client";
+import type { Patience } from "../kube/requester";
+import { toJson } from "../manifest/json";
+import { ManifestsError } from "../manifest/problem";
+import { ClaimIndex, type Claims } from "../stack/claims";
+import type { Schema } from "./protocol/schema";
+import { type ValueMap, Values } from "./references";
+import type { Call } from "./resource";
+
+export const PROVIDER_SCHEMA: Schema = {
+  version: 0,
+  attributes: {
+    cluster: {
+      type: "string",
+      use: "required",
+      sensitive: true,
+      description: "The connection, as JSON with placeholders.",
+    },
+    values: { type: "map", use: "optional", sensitive: true, description: "The placeholders' values, each as JSON." },
+    sets: { type: "string", use: "required", description: "Which set declares which object, as JSON." },
+  },
+};
+
+export interface ProviderConfig {
+  readonly cluster: string;
+  readonly values: ValueMap;
+  readonly sets: string;
+}
+
+/** A plan should fail soon if the cluster is not there, and still ride out a restart. */
+const READ_FIRST_CONTACT_MS = 3000;
+const READ_MS = 60_000;
+/** A new EKS endpoint takes a while to resolve, and an access entry to take effect. */
+const NEW_CLUSTER_FIRST_CONTACT_MS = 120_000;
+const NEW_CLUSTER_AUTH_MS = 30_000;
+const WRITE_FIRST_CONTACT_MS = 20_000;
+
+/** One configured provider: a cluster, for the length of one plan or apply. */
+export class Session {
+  claims: Claims = {};
+  claimIndex = new ClaimIndex({});
+  /** Where bookkeeping lives. Undefined while that is not known. */
+  namespace: string | undefined;
+  private client: KubeClient | undefined;
+  private values = new Values();
+  private readonly interrupted = new AbortController();
+  private readonly calls = new Set<Promise<unknown>>();
+
+  configure(call: Call, config: ProviderConfig | null): void {
+    if (!config?.cluster)
+      throw new ManifestsError("The provider has no Cluster. To remove a Cluster, first apply with its sets removed.");
+    this.claims = JSON.parse(config.sets) as Claims;
+    this.claimIndex = new ClaimIndex(this.claims);
+    this.values = new Values(config.values);
+    const { connection, errors } = checkConnection(this.values.fill(config.cluster));
+    if (errors.length > 0) return call.fail("The cluster's connection is not valid", new ManifestsError(errors));
+    if (this.values.missingIn(toJson(connection.namespace)).length === 0) this.namespace = connection.namespace;
+    if (this.values.missingIn(config.cluster).length === 0) this.client = KubeClient.connect(connection);
+  }
+
+  /** Whether the connection is known. It is not while the cluster is yet to be created or replaced. */
+  get isConnected(): boolean {
+    return this.client !== undefined;
+  }
+
+  forReading(): KubeClient {
+    return this.clientWith({ until: Date.now() + READ_MS, firstContactUntil: Date.now() + READ_FIRST_CONTACT_MS });
+  }
+
+  forWriting(timeoutMs: number, isFirstApply: boolean): KubeClient {
+    const within = (ms: number): number => Date.now() + Math.min(ms, timeoutMs);
+    return this.clientWith({
+      until: within(Infinity),
+      firstContactUntil: within(isFirstApply ? NEW_CLUSTER_FIRST_CONTACT_MS : WRITE_FIRST_CONTACT_MS),
+      authUntil: isFirstApply ? within(NEW_CLUSTER_AUTH_MS) : 0,
+    });
+  }
+
+  async track<T>(call: Call, work: () => Promise<T>): Promise<T> {
+    // Messages are of little use without the host, which is no credential.
+    call.redactor.hide(() => this.values.labelled().filter(([value]) => !this.isHost(value)));
+    const running = work();
+    this.calls.add(running);
+    return running.finally(() => this.calls.delete(running));
+  }
+
+  interrupt(
+    reason: Error = new ManifestsError("The run was interrupted. The next apply picks up where it stopped."),
+  ): void {
+    this.interrupted.abort(reason);
+    this.client?.requester.transport.login.stop();
+  }
+
+  /** Stops all work, and waits until leases are released. */
+  async end(): Promise<void> {
+    this.interrupt();
+    await Promise.allSettled(this.calls);
+  }
+
+  private isHost(value: unknown): boolean {
+    const host = this.client?.requester.transport.connection.host;
+    return typeof value === "string" && host?.replace("https://", "") === value.trim().replace("https://", "");
+  }
+
+  private clientWith(patience: Patience): KubeClient {
+    if (!this.client)
+      throw new ManifestsError(
+        "The cluster's connection is not known, as when the cluster was destroyed before its sets.",
+      );
+    return this.client.with({ ...patience, signal: this.interrupted.signal });
+  }
+}
