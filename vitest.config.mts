@@ -3,7 +3,10 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
-    testTimeout: 120_000,
+    globalSetup: "test/support/global-setup.ts",
+    setupFiles: "test/support/setup.ts",
+    maxConcurrency: 4,
+    testTimeout: 180_000,
     hookTimeout: 300_000,
     // Most of a test's time is spent waiting for a server, so even a small machine keeps several busy.
     maxWorkers: 3,

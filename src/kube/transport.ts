@@ -59,7 +59,9 @@ export class Transport {
     }
     const options = await this.route.options;
     const authorization = credential.token && { authorization: `Bearer ${credential.token}` };
-    const allHeaders = { "user-agent": "cdktf-manifests", ...authorization, ...headers };
+    // Node.js frames the body of a DELETE only if it is told its length.
+    const length = body !== undefined && { "content-length": Buffer.byteLength(body) };
+    const allHeaders = { "user-agent": "cdktf-manifests", ...authorization, ...length, ...headers };
 
     return new Promise((resolve, reject) => {
       const outgoing = request(

@@ -1,0 +1,247 @@
+import { describe, expect, test } from "vitest";
+import { useControlPlane } from "../support/cluster";
+import {
+  claim,
+  configMap,
+  deployment,
+  inNamespace,
+  job,
+  namespace,
+  service,
+  serviceAccount,
+  widget,
+  widgetDefinition,
+  withMetadata,
+} from "../support/objects";
+import { eventually, fails, sleep } from "../support/programs";
+import { hooked, startWebhook, webhookConfiguration } from "../support/webhook";
+
+const cluster = useControlPlane();
+const [kept, dropped] = [configMap("kept"), configMap("dropped")];
+
+describe.concurrent("order", () => {
+  test("L1: one apply puts everything in order, whatever the order of the manifests", async () => {
+    const box = await cluster.proxied();
+    const home = `${box.namespace}-new`;
+    const hook = webhookConfiguration("Validating", box.namespace, { service: { namespace: home, name: "web" } });
+    const migrated = withMetadata(configMap("migrated"), {
+      annotations: { "config.kubernetes.io/depends-on": `batch/namespaces/${home}/Job/migrate` },
+    });
+    const objects = [
+      widget(box.namespace, "w"),
+      hook,
+      migrated,
+      deployment("web"),
+      job("migrate"),
+      service("web"),
+      widgetDefinition(box.namespace),
+      namespace(home),
+    ];
+    await box.project.set(objects, { namespace: home }).apply();
+    const position = (part: string) => box.proxy.writes.findIndex(({ url }) => url.includes(part));
+    const order = [
+      `/api/v1/namespaces/${home}?`,
+      "services/web",
+      "deployments/web",
+      "validatingwebhookconfigurations",
+      "widgets/w",
+    ].map(position);
+    expect(order).toEqual(order.toSorted((a, b) => a - b));
+    expect(order[0]).toBeGreaterThan(0);
+    const [done, after] = await Promise.all([job("migrate"), migrated].map((each) => box.get(inNamespace(home, each))));
+    expect(Number(after.metadata.resourceVersion)).toBeGreaterThan(Number(done.metadata.resourceVersion));
+  });
+
+  test("L1: destroy waits for finalizers and dependents while their controller runs, and strips none", async () => {
+    const box = await cluster.sandbox();
+    const guarded = { finalizers: ["example.com/guard"] };
+    const [resource, balancer, controller] = [
+      widget(box.namespace, "w"),
+      service("public", { type: "LoadBalancer" }),
+      deployment("controller"),
+    ];
+    await box.project
+      .set([widgetDefinition(box.namespace), resource, balancer, controller], { timeout: 3, wait: false })
+      .apply();
+    const [uid] = await box.uids(resource);
+    const child = withMetadata(configMap("child"), {
+      ...guarded,
+      ownerReferences: [
+        { ...resource, name: "w", uid, blockOwnerDeletion: true, metadata: undefined, spec: undefined },
+      ],
+    });
+    await box.create(child);
+    await box.edit(balancer, { metadata: guarded });
+
+    expect((await fails(box.project.terraform("destroy"))).text).toContain(
+      "It waits for the finalizers example.com/guard",
+    );
+    expect(await box.exist(resource, balancer, controller)).toEqual([true, true, true]);
+    await box.edit(balancer, { metadata: { finalizers: null } });
+    await eventually(async () => (await box.get(child)).metadata.deletionTimestamp);
+    await fails(box.project.terraform("destroy"));
+    expect(await box.exist(controller)).toEqual([true]);
+    await box.edit(child, { metadata: { finalizers: null } });
+    await eventually(async () => !(await box.get(resource)));
+    await eventually(async () => (await box.project.terraform("destroy")).code === 0);
+    expect(await box.exist(controller, widgetDefinition(box.namespace))).toEqual([false, false]);
+  });
+});
+
+describe.concurrent("pruning", () => {
+  test("L4: what leaves is listed in the plan and pruned, but a claim only with forceDestroy", async () => {
+    const box = await cluster.sandbox();
+    await box.project.set([kept, dropped, claim("data"), claim("scratch")]).apply();
+    const { text } = await box.project
+      .set([kept], { forceDestroy: [{ kind: "PersistentVolumeClaim", name: "scratch" }] })
+      .plan();
+    expect(text).toMatch(/will delete 2 objects.*- ConfigMap \S+dropped - PersistentVolumeClaim \S+scratch/);
+    expect(text).toMatch(/PersistentVolumeClaim \S+data: it holds data/);
+    await box.project.apply();
+    expect(await box.exist(kept, dropped, claim("data"), claim("scratch"))).toEqual([true, false, true, false]);
+    await box.project.expectEmptyPlan();
+
+    const before = await box.uids(claim("data"));
+    await box.project.set([kept, claim("data")]).apply();
+    await box.project.destroy();
+    expect(await box.uids(claim("data"))).toEqual(before);
+  });
+
+  test("a replacement is ready before what it replaces is pruned", async () => {
+    const box = await cluster.sandbox();
+    await box.project.set([deployment("old")]).apply();
+    await box.project.set([deployment("new", { container: { image: "web:missing" } })], { timeout: 2 }).applyFails();
+    expect(await box.exist(deployment("old"))).toEqual([true]);
+    await box.project.set([deployment("new")]).apply();
+    expect(await box.exist(deployment("old"))).toEqual([false]);
+  });
+
+  test("L11: neither a namesake nor a child with copied marks is ever deleted", async () => {
+    const box = await cluster.sandbox();
+    await box.project.set([kept, dropped, configMap("twin")]).apply();
+    const { labels, annotations } = (await box.get(kept)).metadata;
+    await box.kubectl("delete configmap dropped twin");
+    const strangers = [
+      dropped,
+      withMetadata(configMap("twin"), { labels, annotations }),
+      withMetadata(configMap("child"), { labels, annotations }),
+    ];
+    await box.create(...strangers);
+    const before = await box.uids(...strangers);
+    await box.project.set([kept]).apply();
+    await box.project.destroy();
+    expect(await box.uids(kept, ...strangers)).toEqual([undefined, ...before]);
+  });
+
+  test("L11: a namesake that appears between the check and the deletion survives", async () => {
+    const box = await cluster.proxied();
+    await box.project.set([kept, dropped]).apply();
+    box.proxy.intercept = async ({ method, url }) => {
+      if (method !== "DELETE" || !url.includes("dropped")) return;
+      await box.kubectl("delete configmap dropped");
+      await box.create(configMap("dropped", { owner: "them" }));
+    };
+    await box.project.set([kept]).apply();
+    expect((await box.get(dropped)).data).toEqual({ owner: "them" });
+  });
+
+  test("L12: a Namespace and a CRD that others use stay, can be taken up again, and go with forceDestroy", async () => {
+    const box = await cluster.sandbox();
+    const [home, definition] = [namespace(`${box.namespace}-home`), widgetDefinition(box.namespace)];
+    const objects = [home, definition, inNamespace(home.metadata.name, kept)];
+    await box.project.set(objects).apply();
+    const theirs = [inNamespace(home.metadata.name, configMap("theirs")), widget(box.namespace, "theirs")];
+    await box.create(theirs[1]);
+    await box.kubectl(["create", "configmap", "theirs", "-n", home.metadata.name]);
+
+    const { text } = await box.project.destroy();
+    expect(text).toContain(`it holds ConfigMap ${home.metadata.name}/theirs.`);
+    expect(text).toContain(`it holds Widget ${box.namespace}/theirs.`);
+    expect(await box.exist(...objects, ...theirs)).toEqual([true, true, false, true, true]);
+
+    await box.project.set(objects, { forceDestroy: true }).apply();
+    await box.project.destroy();
+    expect(await box.exist(home, definition)).toEqual([false, false]);
+  });
+
+  test("L12: what Kubernetes and controllers made does not hold a Namespace, but what is still declared does", async () => {
+    const box = await cluster.sandbox();
+    const home = namespace(`${box.namespace}-home`);
+    const contents = [deployment("web"), service("web"), serviceAccount("web")].map((each) =>
+      inNamespace(home.metadata.name, each),
+    );
+    await box.project.set([home, ...contents]).apply();
+    await box.project.set(contents, { forceDestroy: true }).apply();
+    await sleep(200);
+    expect((await box.get(home)).status.phase).toBe("Active");
+    await box.project.set([home, ...contents]).apply();
+    await box.project.destroy();
+    expect(await box.exist(home)).toEqual([false]);
+  });
+
+  test("L12: a kube- namespace is never deleted", async () => {
+    const box = await cluster.sandbox();
+    await box.project.set([namespace("kube-extra")], { forceDestroy: true }).apply();
+    await box.project.destroy();
+    expect((await box.get(namespace("kube-extra"))).status.phase).toBe("Active");
+  });
+
+  test("L12: retain releases, also when the selector leaves with its object", async () => {
+    const box = await cluster.sandbox();
+    await box.project.set([kept, dropped], { retain: [{ kind: "ConfigMap", name: "dropped" }] }).apply();
+    await box.project.set([kept]).apply();
+    const { metadata } = await box.get(dropped);
+    expect([metadata.labels, metadata.annotations]).toEqual([undefined, undefined]);
+  });
+});
+
+describe.concurrent("immutable fields", () => {
+  test("L13: refused at plan by name; with replaceImmutable that object alone is replaced", async () => {
+    const box = await cluster.sandbox();
+    const after = [kept, deployment("web", { app: "new" }), job("task", { image: "task:2" })];
+    await box.project.set([kept, deployment("web"), job("task")]).apply();
+    const before = await box.uids(...after);
+    const { text } = await box.project.set(after).planFails();
+    expect(text).toMatch(/Deployment \S+ spec.selector cannot change.*replaceImmutable/);
+    expect(text).toContain("spec.template cannot change");
+
+    expect((await box.project.set(after, { replaceImmutable: true }).plan()).text).toMatch(
+      /will replace objects.*- Deployment \S+web/,
+    );
+    await box.project.apply();
+    expect((await box.uids(...after)).map((uid, index) => uid === before[index])).toEqual([true, false, false]);
+    await box.project.expectEmptyPlan();
+  });
+
+  test("L13: nothing is deleted for a body that would not be accepted", async () => {
+    const box = await cluster.sandbox();
+    const hook = cluster.closeLater(await startWebhook(box));
+    await box.project.set([hooked(deployment("web"))]).apply();
+    const before = await box.uids(deployment("web"));
+    // An update is refused for its immutable field before any webhook sees it, so only a trial create finds this.
+    hook.decide = () => ({ deny: "no new deployments" });
+    await box.create(webhookConfiguration("Validating", box.namespace, hook.clientConfig));
+    await eventually(() =>
+      box.kubectl("create --dry-run=server -f -", hooked(deployment("probe"))).then(
+        () => false,
+        () => true,
+      ),
+    );
+    expect(
+      (await box.project.set([hooked(deployment("web", { app: "new" }))], { replaceImmutable: true }).applyFails())
+        .text,
+    ).toContain("no new deployments");
+    expect(await box.uids(deployment("web"))).toEqual(before);
+  });
+
+  test("L13: `true` does not cover a claim, but a selector does", async () => {
+    const box = await cluster.sandbox();
+    const changed = claim("data", { accessModes: ["ReadOnlyMany"] });
+    await box.project.set([claim("data")]).apply();
+    expect((await box.project.set([changed], { replaceImmutable: true }).planFails()).text).toContain(
+      "name it in a replaceImmutable selector",
+    );
+    await box.project.set([changed], { replaceImmutable: [{ kind: "PersistentVolumeClaim" }] }).apply();
+    expect((await box.get(changed)).spec.accessModes).toEqual(["ReadOnlyMany"]);
+  });
+});

@@ -1,0 +1,172 @@
+import { describe, expect, test } from "vitest";
+import { type Sandbox, useControlPlane } from "../support/cluster";
+import { configMap, deployment, inNamespace, mixed, namespace, widget } from "../support/objects";
+import { eventually, fails, sleep } from "../support/programs";
+import { type Fault, status } from "../support/proxy";
+
+const cluster = useControlPlane({ apiServerFlags: { "goaway-chance": "0.02" } });
+const lease = { apiVersion: "coordination.k8s.io/v1", kind: "Lease", metadata: { name: "cdktf-manifests.test.app" } };
+const stuck = deployment("web", { container: { image: "web:missing" } });
+
+/** Holds the lease as a live run would, until it is told to stop. */
+async function holdLease(box: Sandbox) {
+  await box.create({ ...lease, spec: { holderIdentity: "ci-runner-7", leaseDurationSeconds: 15 } });
+  let isHeld = true;
+  const renewing = (async () => {
+    for (let count = 0; isHeld; await sleep(1000)) await box.edit(lease, { spec: { leaseTransitions: ++count } });
+    await box.kubectl(`delete lease ${lease.metadata.name}`);
+  })();
+  return () => ((isHeld = false), renewing);
+}
+
+describe.concurrent("one writer at a time", () => {
+  test("L17: a run waits for the holder, names it, and leaves its lease alone", async () => {
+    const box = await cluster.proxied();
+    const release = await holdLease(box);
+    expect((await box.project.set([configMap("a")], { timeout: 2 }).applyFails()).text).toContain(
+      "ci-runner-7 is writing the set",
+    );
+    expect((await box.get(lease)).spec.holderIdentity).toBe("ci-runner-7");
+
+    box.proxy.requests = [];
+    const applying = box.project.set([configMap("a")]).apply();
+    await eventually(() => box.proxy.requests.filter(({ url }) => url.includes("leases")).length > 3);
+    expect(await box.exist(configMap("a"))).toEqual([false]);
+    await release();
+    expect((await applying).text).toContain("This run waited for ci-runner-7");
+    expect(await box.exist(configMap("a"), lease)).toEqual([true, false]);
+  });
+
+  test("L17: a run with nothing to write, or one that is refused, takes no lease and says nothing of it", async () => {
+    const box = await cluster.proxied();
+    expect((await box.project.set([configMap("a")]).apply()).text).not.toMatch(/lease/i);
+    box.proxy.requests = [];
+    const outputs = [
+      await box.project.set([configMap("a")], { timeout: 99 }).apply(),
+      await box.project.set([deployment("bad", { replica: 1 })]).applyFails(),
+    ];
+    expect(outputs.map(({ text }) => text).join()).not.toMatch(/lease/i);
+    expect(box.proxy.requests.filter(({ url }) => url.includes("leases"))).toEqual([]);
+  });
+
+  test("L17: of two runs at once, one writes at a time and the last one wins whole", async () => {
+    const box = await cluster.proxied();
+    const other = box.newProject();
+    other.connection.host = box.proxy.host;
+    const version = (name: string) => Array.from({ length: 10 }, (_, index) => configMap(`c${index}`, { by: name }));
+    await Promise.all([
+      box.project.set(version("one")).plan("-out=saved"),
+      other.set(version("two")).plan("-out=saved"),
+    ]);
+    box.proxy.intercept = async ({ isWrite }) => void (isWrite && (await sleep(300)));
+    await Promise.all([box.project.apply("saved"), other.apply("saved")]);
+    const writers = box.proxy.writes.flatMap(({ body }) => /"by":"(\w+)"/.exec(String(body))?.[1] ?? []);
+    expect(writers.join()).toMatch(/^((one,){10}(two,?){10}|(two,){10}(one,?){10})$/);
+  });
+
+  test("L17: a holder that loses the lease stops writing, and does not release it", async () => {
+    const box = await cluster.proxied();
+    const later = deployment("later");
+    box.proxy.intercept = async ({ isWrite, url }) => {
+      if (!isWrite || !url.includes("configmaps/a?")) return;
+      await box.edit(lease, { spec: { holderIdentity: "usurper" } });
+      await sleep(5000);
+    };
+    expect((await box.project.set([configMap("a"), later]).applyFails()).text).toContain("was taken by usurper");
+    expect(await box.exist(later)).toEqual([false]);
+    expect((await box.get(lease)).spec.holderIdentity).toBe("usurper");
+  });
+
+  test("L19: Ctrl-C stops promptly, releases the lease and leaves true state", async () => {
+    const box = await cluster.sandbox();
+    await box.project.set([configMap("a"), configMap("old")]).apply();
+    const { child, done } = box.project.set([configMap("a", { key: "new" }), stuck]).start("apply");
+    await eventually(() => box.get(stuck));
+    await sleep(500);
+    process.kill(-child.pid!, "SIGINT");
+    expect((await fails(done)).text).toContain("The run was interrupted");
+    expect(await box.exist(lease)).toEqual([false]);
+    const { objects, result } = box.project.state.resources[0].instances[0].attributes;
+    expect(result).toBe("unfinished");
+    expect(Object.values(objects).map((text: any) => JSON.parse(text).data?.key)).toEqual(["new", "value", undefined]);
+    await box.project.set([configMap("a")]).apply();
+    expect(await box.exist(stuck, configMap("old"))).toEqual([false, false]);
+  });
+
+  test("a provider whose Terraform is killed stops, and releases the lease", async () => {
+    const box = await cluster.sandbox();
+    await box.project.set([stuck]).init();
+    const { child } = box.project.start("apply");
+    await eventually(() => box.get(stuck));
+    child.kill("SIGKILL");
+    expect(await eventually(async () => !(await box.get(lease)), 10)).toBe(true);
+  });
+});
+
+describe.concurrent("passing faults", () => {
+  test("L19: apply, plan and destroy converge through 429, 503, resets and lost answers", async () => {
+    const box = await cluster.proxied();
+    const faults: Fault[] = [
+      status(429, "slow down"),
+      status(503, "busy"),
+      "reset",
+      "lose answer",
+      { status: 502, body: "<html>Bad Gateway</html>" },
+      status(500, "etcdserver: leader changed"),
+    ];
+    box.proxy.intercept = () =>
+      box.proxy.requests.length % 5 === 0 && faults[(box.proxy.requests.length / 5) % faults.length];
+    const objects = [...mixed(40), deployment("web")];
+    await box.project.set(objects).apply();
+    expect(await box.exist(...objects)).not.toContain(false);
+    await box.project.expectEmptyPlan();
+    await box.project.destroy();
+    expect(await box.exist(...objects)).not.toContain(true);
+  });
+
+  test("L19: Retry-After is honoured", async () => {
+    const box = await cluster.proxied();
+    const times: number[] = [];
+    box.proxy.intercept = ({ isWrite, url }) =>
+      isWrite &&
+      url.includes("configmaps/a?") &&
+      times.push(Date.now()) === 1 &&
+      status(429, "slow down", { "retry-after": "2" });
+    await box.project.set([configMap("a")]).apply();
+    expect(times[1] - times[0]).toBeGreaterThanOrEqual(1990);
+  });
+
+  test("L19: a dead aggregated API holds up neither apply nor destroy, and its kinds are never taken for deleted", async () => {
+    const box = await cluster.sandbox();
+    const spec = {
+      group: "dead.example.com",
+      version: "v1",
+      groupPriorityMinimum: 1,
+      versionPriority: 1,
+      insecureSkipTLSVerify: true,
+      service: { namespace: box.namespace, name: "absent" },
+    };
+    await box.create({
+      apiVersion: "apiregistration.k8s.io/v1",
+      kind: "APIService",
+      metadata: { name: "v1.dead.example.com" },
+      spec,
+    });
+    const home = `${box.namespace}-home`;
+    await box.project.set([namespace(home), inNamespace(home, configMap("a"))]).apply();
+    await box.project.expectEmptyPlan();
+    await box.project.destroy();
+    expect(await box.exist(inNamespace(home, configMap("a")))).toEqual([false]);
+    expect((await box.project.set([widget("dead", "w")], { timeout: 1 }).applyFails()).text).toContain("503");
+  });
+});
+
+test("L19: the API server restarts in the middle of an apply", async () => {
+  const box = await cluster.sandbox();
+  const objects = mixed(400);
+  const applying = box.project.set(objects, { wait: false }).apply();
+  await eventually(() => box.get(objects[0]));
+  await box.plane.restartApiServer();
+  await applying;
+  expect(await box.exist(...objects)).not.toContain(false);
+});
