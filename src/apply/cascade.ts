@@ -31,27 +31,29 @@ export async function contentsOf(
   isExpendable: (object: LiveObject) => boolean,
 ): Promise<string[]> {
   const namespace = container.kind === "Namespace" ? container.metadata.name : undefined;
-  const looker = client.with({ authUntil: 0, until: Math.min(client.patience.until, Date.now() + LOOK_PATIENCE_MS) });
-  const types = namespace
-    ? (await client.discovery.namespacedTypes()).filter(({ kind }) => kind !== "Event")
-    : typesDefinedBy(container);
+  const looker = client.with({ authUntil: 0, until: Date.now() + LOOK_PATIENCE_MS });
+  const { types, unavailable } = namespace
+    ? await looker.discovery.namespacedTypes()
+    : { types: typesDefinedBy(container), unavailable: [] };
   const found = await Promise.all(
-    types.map(async (type) => {
-      try {
-        const { items } = await looker.list(type, { namespace, metadataOnly: true });
-        const isMissed = (object: LiveObject): boolean =>
-          !object.metadata.deletionTimestamp &&
-          !object.metadata.ownerReferences?.length &&
-          !isMadeByKubernetes(object) &&
-          !isExpendable(object);
-        return items.filter(isMissed).map((object) => describe(refOf(object)));
-      } catch (error) {
-        if (!(error instanceof KubeError)) throw error;
-        return error.code === 404 ? [] : [`any ${type.plural} (listing them gave ${error.code})`];
-      }
-    }),
+    types
+      .filter(({ kind }) => kind !== "Event" || !namespace)
+      .map(async (type) => {
+        try {
+          const { items } = await looker.list(type, { namespace, metadataOnly: true });
+          const isMissed = (object: LiveObject): boolean =>
+            !object.metadata.deletionTimestamp &&
+            !object.metadata.ownerReferences?.length &&
+            !isMadeByKubernetes(object) &&
+            !isExpendable(object);
+          return items.filter(isMissed).map((object) => describe(refOf(object)));
+        } catch (error) {
+          if (!(error instanceof KubeError)) throw error;
+          return error.code === 404 ? [] : [`any ${type.plural} (listing them gave ${error.code})`];
+        }
+      }),
   );
-  return found.flat();
+  return [...found.flat(), ...unavailable.map((apiVersion) => `anything of ${apiVersion} (that API is down)`)];
 }
 
 function typesDefinedBy(definition: LiveObject): ResourceType[] {

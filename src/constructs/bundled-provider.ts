@@ -1,4 +1,4 @@
-import { TerraformProvider } from "cdktf";
+import { TerraformProvider, Token } from "cdktf";
 import type { Claims } from "../stack/claims";
 import { inertJson } from "../stack/entries";
 import type { StackFile } from "../stack/files";
@@ -7,6 +7,11 @@ import { FOLDER, PROVIDER } from "../stack/names";
 import { type Attributes, hclAttributes, jsonAttributes } from "./attributes";
 import type { Binding } from "./binding";
 import { bundleFile } from "./stack-folder";
+
+/** CDKTF rewrites every key in a provider block to snake case, also a map's, unless it is inside a token. */
+function withKeysKept({ values, ...others }: Record<string, unknown>): Record<string, unknown> {
+  return { ...others, values: values && Token.asAny(values) };
+}
 
 /** The provider block for one cluster in one stack. */
 export class BundledProvider extends TerraformProvider {
@@ -29,11 +34,11 @@ export class BundledProvider extends TerraformProvider {
   }
 
   protected override synthesizeAttributes(): Record<string, unknown> {
-    return jsonAttributes(this.attributes());
+    return withKeysKept(jsonAttributes(this.attributes()));
   }
 
   protected override synthesizeHclAttributes(): Record<string, unknown> {
-    return hclAttributes(this.attributes());
+    return withKeysKept(hclAttributes(this.attributes()));
   }
 
   private attributes(): Attributes {

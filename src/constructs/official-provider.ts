@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type { KubernetesProvider, KubernetesProviderExec } from "@cdktf/provider-kubernetes/lib/provider";
-import { Lazy } from "cdktf";
+import { Lazy, Token } from "cdktf";
 import { type Connection, DEFAULT_EXEC_API_VERSION } from "../connection/check";
 import type { ExecOptions } from "../connection/options";
 import { hasPlaceholder } from "../manifest/placeholders";
@@ -43,8 +43,12 @@ export function officialProvider(binding: Binding): KubernetesProvider {
         apiVersion: plugin.apiVersion ?? DEFAULT_EXEC_API_VERSION,
         command: template(plugin.command),
         args: plugin.args?.map(template),
+        // Inside a token, CDKTF does not rewrite the names to snake case.
         env:
-          plugin.env && Object.fromEntries(Object.entries(plugin.env).map(([name, value]) => [name, template(value)])),
+          plugin.env &&
+          (Token.asAny(
+            Object.fromEntries(Object.entries(plugin.env).map(([name, value]) => [name, template(value)])),
+          ) as unknown as Record<string, string>),
       }
     );
   };

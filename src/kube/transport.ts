@@ -94,7 +94,8 @@ export class Transport {
       : new Agent({ keepAlive: true });
     this.agents.push(agent);
     const { hostname, port } = urlToHttpOptions(new URL(host));
-    return { hostname, port: port ?? 443, agent, ...tlsOptions(this.connection, credential) };
+    // Without the protocol, the SOCKS agent does not recognise its own idle connections.
+    return { protocol: "https:", hostname, port: port ?? 443, agent, ...tlsOptions(this.connection, credential) };
   }
 }
 

@@ -64,8 +64,11 @@ export class Session {
     return this.client !== undefined;
   }
 
-  forReading(): KubeClient {
-    return this.clientWith({ until: Date.now() + READ_MS, firstContactUntil: Date.now() + READ_FIRST_CONTACT_MS });
+  forReading(timeoutMs = READ_MS): KubeClient {
+    return this.clientWith({
+      until: Date.now() + Math.min(READ_MS, timeoutMs),
+      firstContactUntil: Date.now() + READ_FIRST_CONTACT_MS,
+    });
   }
 
   forWriting(timeoutMs: number, isFirstApply: boolean): KubeClient {

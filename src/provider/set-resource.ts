@@ -50,7 +50,9 @@ export class SetResource implements Resource<SetState, SetPrivate> {
     const applied = withoutDrift(stored.state, stored.private);
     const set = appliedSet(this.session, call, applied);
     try {
-      const plan = await this.withSnapshot(set, (snapshot) => makePlan(this.session.forReading(), set, snapshot));
+      const plan = await this.withSnapshot(set, (snapshot) =>
+        makePlan(this.session.forReading(timeoutMs(set.options)), set, snapshot),
+      );
       this.refreshed.add(set.name);
       return withDrift(call, applied, plan);
     } catch (error) {
@@ -140,7 +142,7 @@ export class SetResource implements Resource<SetState, SetPrivate> {
     const set = configuredSet(this.session, call, config, applied);
     try {
       if (this.session.isConnected) {
-        const client = this.session.forReading().with(applied ? {} : { firstContactUntil: 0 });
+        const client = this.session.forReading(timeoutMs(set.options)).with(applied ? {} : { firstContactUntil: 0 });
         const plan = await this.withSnapshot(set, async (snapshot) =>
           checkPlan(client, set, snapshot, await makePlan(client, set, snapshot), { isFinal: false }),
         );

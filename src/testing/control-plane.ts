@@ -185,7 +185,8 @@ export class ControlPlane {
     }
   }
 
-  private startControllers(): void {
+  /** Starts the controllers of a control plane that was started without them. */
+  startControllers(): void {
     this.processes.start(findProgram(PROGRAMS.controllerManager), {
       kubeconfig: this.kubeconfig,
       "secure-port": 0,

@@ -51,7 +51,7 @@ describe.concurrent("the dry run", () => {
     },
   );
 
-  test("L15: what only waits for its Role, ServiceAccount or PriorityClass is not refused", async () => {
+  test("L15: what only waits for its Role or its ServiceAccount is not refused", async () => {
     const box = await cluster.sandbox();
     const rules = [
       { apiGroups: ["", "coordination.k8s.io"], resources: ["*"], verbs: ["*"] },

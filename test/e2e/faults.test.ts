@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { type Sandbox, useControlPlane } from "../support/cluster";
-import { configMap, deployment, inNamespace, mixed, namespace, widget } from "../support/objects";
+import { configMap, deadApi, deployment, inNamespace, mixed, namespace, widget } from "../support/objects";
 import { eventually, fails, sleep } from "../support/programs";
 import { type Fault, status } from "../support/proxy";
 
@@ -136,27 +136,19 @@ describe.concurrent("passing faults", () => {
     expect(times[1] - times[0]).toBeGreaterThanOrEqual(1990);
   });
 
-  test("L19: a dead aggregated API holds up neither apply nor destroy, and its kinds are never taken for deleted", async () => {
+  test("L19: dead aggregated APIs hold nothing up, and are never taken for empty", async () => {
     const box = await cluster.sandbox();
-    const spec = {
-      group: "dead.example.com",
-      version: "v1",
-      groupPriorityMinimum: 1,
-      versionPriority: 1,
-      insecureSkipTLSVerify: true,
-      service: { namespace: box.namespace, name: "absent" },
-    };
-    await box.create({
-      apiVersion: "apiregistration.k8s.io/v1",
-      kind: "APIService",
-      metadata: { name: "v1.dead.example.com" },
-      spec,
-    });
-    const home = `${box.namespace}-home`;
-    await box.project.set([namespace(home), inNamespace(home, configMap("a"))]).apply();
+    const [first, second] = ["first", "second"].map((name) => namespace(`${box.namespace}-${name}`));
+    const inside = inNamespace(first.metadata.name, configMap("a"));
+    await box.create(deadApi("metrics.k8s.io"));
+    await box.project.set([first, second, inside]).apply();
     await box.project.expectEmptyPlan();
-    await box.project.destroy();
-    expect(await box.exist(inNamespace(home, configMap("a")))).toEqual([false]);
+    await box.project.set([second]).apply();
+    expect(await box.exist(inside)).toEqual([false]);
+    expect((await box.get(first))?.status.phase).not.toBe("Active");
+
+    await box.create(deadApi("dead.example.com"));
+    expect((await box.project.destroy()).text).toContain("it holds anything of dead.example.com/v1 (that API is down)");
     expect((await box.project.set([widget("dead", "w")], { timeout: 1 }).applyFails()).text).toContain("503");
   });
 });

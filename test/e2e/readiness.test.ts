@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { useControlPlane } from "../support/cluster";
-import { claim, configMap, deployment, job, service, widget, widgetDefinition } from "../support/objects";
+import { claim, configMap, deadApi, deployment, job, service, widget, widgetDefinition } from "../support/objects";
 import { eventually } from "../support/programs";
 
 const cluster = useControlPlane();
@@ -114,21 +114,7 @@ describe.concurrent("readiness", () => {
 
   test("an APIService that never answers is not ready", async () => {
     const box = await cluster.sandbox();
-    const spec = {
-      group: "dead.example.com",
-      version: "v1",
-      groupPriorityMinimum: 1,
-      versionPriority: 1,
-      insecureSkipTLSVerify: true,
-      service: { namespace: box.namespace, name: "absent" },
-    };
-    const apiService = {
-      apiVersion: "apiregistration.k8s.io/v1",
-      kind: "APIService",
-      metadata: { name: "v1.dead.example.com" },
-      spec,
-    };
-    expect((await box.project.set([apiService], { timeout: 3 }).applyFails()).text).toContain(
+    expect((await box.project.set([deadApi("dead.example.com")], { timeout: 3 }).applyFails()).text).toContain(
       "Available=False (ServiceNotFound)",
     );
   });

@@ -89,7 +89,7 @@ export class Sandbox {
         apiVersion,
         kind: "RoleBinding",
         metadata: { name },
-        roleRef: { kind: "Role", name },
+        roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "Role", name },
         subjects: [{ kind: "User", name: user }],
       },
     );

@@ -78,3 +78,16 @@ export function mixed(count: number, prefix = "app") {
 }
 
 export const decoded = (value: string) => Buffer.from(value, "base64").toString();
+
+/** An aggregated API that nothing serves. */
+export function deadApi(group: string): any {
+  const spec = {
+    group,
+    version: "v1",
+    groupPriorityMinimum: 1,
+    versionPriority: 1,
+    insecureSkipTLSVerify: true,
+    service: { namespace: "default", name: "absent" },
+  };
+  return { apiVersion: "apiregistration.k8s.io/v1", kind: "APIService", metadata: { name: `v1.${group}` }, spec };
+}

@@ -20,7 +20,7 @@ export const PACKAGES = {
   kubectlProvider: "terraform-provider-kubectl=2.1.3",
   helmProvider: "terraform-provider-helm=3.1.2",
   randomProvider: "terraform-provider-random=3.9.0",
-  awsProvider: "terraform-provider-aws=6.46.0",
+  awsProvider: "terraform-provider-aws=6.25.0",
 };
 
 export function program(pack: keyof typeof PACKAGES, name: string = pack) {

@@ -1,0 +1,71 @@
+import { describe, expect, test } from "vitest";
+import { connect, ManifestsError, type ProgressEvent } from "../../src/client";
+import { useControlPlane } from "../support/cluster";
+import { configMap, deployment, secret } from "../support/objects";
+
+const cluster = useControlPlane();
+
+async function connected() {
+  const box = await cluster.sandbox();
+  return { box, client: cluster.closeLater(connect(box.connection)) };
+}
+
+describe.concurrent("the typed API", () => {
+  test("diffs, applies, prunes and deletes, with progress", async () => {
+    const { box, client } = await connected();
+    const events: ProgressEvent[] = [];
+    await client.apply(
+      { name: "app", objects: [deployment("web"), configMap("old"), secret("login", { password: "first" })] },
+      { onProgress: (event) => events.push(event) },
+    );
+    expect([...new Set(events.map(({ type }) => type))]).toEqual(["created", "waiting", "ready"]);
+
+    const set = { name: "app", objects: [deployment("web", { replicas: 2 }), secret("login", { password: "second" })] };
+    expect(await client.diff(set)).toMatchObject([
+      {
+        action: "update",
+        before: { data: { password: "(sensitive)" } },
+        after: { data: { password: "(sensitive, changed)" } },
+      },
+      { action: "update", before: { spec: { replicas: 1 } }, after: { spec: { replicas: 2 } } },
+      { action: "delete", object: { name: "old" } },
+    ]);
+    expect(await client.apply(set)).toHaveLength(3);
+    expect([await client.diff(set), await client.apply(set)]).toEqual([[], []]);
+    expect(await client.delete({ name: "app" })).toHaveLength(2);
+    expect([await box.exist(deployment("web"), configMap("old")), await client.status()]).toEqual([[false, false], []]);
+  });
+
+  test("an AbortSignal stops a run with its reason, and releases the lease", async () => {
+    const { client } = await connected();
+    const controller = new AbortController();
+    const onProgress = ({ type }: ProgressEvent) => type === "waiting" && controller.abort(new Error("enough"));
+    await expect(
+      client.apply(
+        { name: "app", objects: [deployment("web", { container: { image: "web:missing" } })] },
+        { signal: controller.signal, onProgress },
+      ),
+    ).rejects.toThrow("enough");
+    expect(await client.status()).toMatchObject([
+      { state: "applying", writer: undefined, members: [{ state: "waiting" }] },
+    ]);
+  });
+
+  test("one set cannot take another's object, and confirm can say no", async () => {
+    const { box, client } = await connected();
+    await client.apply({ name: "one", objects: [configMap("a")] });
+    await expect(client.apply({ name: "two", objects: [configMap("a")], adopt: true })).rejects.toThrow(
+      "belongs to the set",
+    );
+    await expect(client.delete({ name: "one" }, { confirm: () => false })).rejects.toThrow("not confirmed");
+    expect(await box.exist(configMap("a"))).toEqual([true]);
+  });
+
+  test("bad options are refused with every problem", async () => {
+    expect(() => connect({} as any)).toThrow(ManifestsError);
+    const { client } = await connected();
+    await expect(client.apply({ name: "Not A Name", file: [] } as any)).rejects.toMatchObject({
+      problems: [expect.anything(), expect.anything()],
+    });
+  });
+});

@@ -1,0 +1,146 @@
+import { createServer as createHttpServer } from "node:http";
+import { createServer } from "node:https";
+import path from "node:path";
+import { json, text } from "node:stream/consumers";
+import { SecretV1 } from "@cdktf/provider-kubernetes/lib/secret-v1";
+import { App, LocalBackend, TerraformStack } from "cdktf";
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { Cluster, Manifests } from "../../src";
+import { signEksToken } from "../../src/connection/eks-token";
+import { issueCertificate } from "../../src/connection/issue-certificate";
+import { useControlPlane } from "../support/cluster";
+import { configMap, secret } from "../support/objects";
+import { bareEnv, folder, program, run, succeeds } from "../support/programs";
+import { listen } from "../support/proxy";
+import { isSignedBy, urlIn } from "../support/sts";
+
+const KEYS = { AWS_ACCESS_KEY_ID: "AKIDMADEUP", AWS_SECRET_ACCESS_KEY: "made/up+secret" };
+const ROLE_KEYS = { id: "ASIAROLE", secret: "role-secret" };
+const ROLE = "arn:aws:iam::111122223333:role/deployer";
+const SECRETS = { [KEYS.AWS_ACCESS_KEY_ID]: KEYS.AWS_SECRET_ACCESS_KEY, [ROLE_KEYS.id]: ROLE_KEYS.secret };
+
+/** Stands in for STS. It checks signatures on its own, with no code of the SDK's. */
+const sts = { url: "", assumed: [] as Record<string, string>[], callers: new Set<string>() };
+
+const cluster = useControlPlane(async () => {
+  const service = createHttpServer(async (request, response) => {
+    if (request.method === "POST") {
+      sts.assumed.push(Object.fromEntries(new URLSearchParams(await text(request))));
+      const expiry = new Date(Date.now() + 3_600_000).toISOString();
+      return response.end(
+        `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>${ROLE_KEYS.id}</AccessKeyId><SecretAccessKey>${ROLE_KEYS.secret}</SecretAccessKey><SessionToken>a+b/c=</SessionToken><Expiration>${expiry}</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>`,
+      );
+    }
+    const caller = isSignedBy(new URL(request.url!, sts.url), String(request.headers["x-k8s-aws-id"]), SECRETS);
+    response.writeHead(caller ? 200 : 403).end(caller);
+  });
+  sts.url = `http://127.0.0.1:${await listen(service)}`;
+
+  // As on EKS, the API server hands the token to a webhook, which sends the presigned request with its own cluster's name.
+  const { certificate, key } = issueCertificate({ commonName: "authenticator", hosts: ["127.0.0.1"] });
+  const authenticator = createServer({ cert: certificate, key }, async (request, response) => {
+    const review: any = await json(request);
+    const answer = await fetch(sts.url + "/" + urlIn(review.spec.token).search, {
+      headers: { "x-k8s-aws-id": "prod" },
+    });
+    const username = await answer.text();
+    if (answer.ok) sts.callers.add(username);
+    response
+      .setHeader("content-type", "application/json")
+      .end(
+        JSON.stringify({
+          ...review,
+          status: { authenticated: answer.ok, user: { username, groups: ["system:masters"] } },
+        }),
+      );
+  });
+  const server = {
+    server: `https://127.0.0.1:${await listen(authenticator)}`,
+    "certificate-authority-data": Buffer.from(certificate).toString("base64"),
+  };
+  const config = {
+    apiVersion: "v1",
+    kind: "Config",
+    clusters: [{ name: "a", cluster: server }],
+    users: [{ name: "a" }],
+    contexts: [{ name: "a", context: { cluster: "a", user: "a" } }],
+    "current-context": "a",
+  };
+  [service, authenticator].forEach((each) => cluster.closeLater(each.unref()));
+  return {
+    controllers: false,
+    apiServerFlags: {
+      "authentication-token-webhook-config-file": path.join(folder({ config: JSON.stringify(config) }), "config"),
+    },
+  };
+});
+
+afterEach(() => vi.unstubAllEnvs());
+
+describe("the token is that of `aws eks get-token`, under the same keys and clock", () => {
+  test.for<[string, object, object]>([
+    ["eu-west-1", {}, {}],
+    ["us-east-1", { AWS_SESSION_TOKEN: "a+b/c=" }, {}],
+    ["cn-north-1", {}, {}],
+    ["us-gov-west-1", {}, { profile: "work" }],
+    ["eu-west-1", {}, { roleArn: ROLE }],
+  ])("%s %j %j", async ([region, extra, options]: [string, object, any]) => {
+    const home = folder({ ".aws/credentials": "[work]\naws_access_key_id = AKIDWORK\naws_secret_access_key = work" });
+    const env = { ...bareEnv(home), ...KEYS, ...extra, ...(options.roleArn && { AWS_ENDPOINT_URL_STS: sts.url }) };
+    const flags = [
+      ...(options.profile ? ["--profile", options.profile] : []),
+      ...(options.roleArn ? ["--role-arn", options.roleArn] : []),
+    ];
+    const args = ["-m", "awscli", "eks", "get-token", "--cluster-name", "prod", "--region", region, ...flags];
+    const theirs = urlIn(
+      JSON.parse((await succeeds(run(program("aws", "python"), args, { env }))).stdout).status.token,
+    );
+
+    for (const name of Object.keys(process.env).filter((each) => each.startsWith("AWS_"))) vi.stubEnv(name, undefined);
+    for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value as string);
+    const clock = new Date(
+      theirs.searchParams.get("X-Amz-Date")!.replace(/(....)(..)(..)T(..)(..)/, "$1-$2-$3T$4:$5:"),
+    );
+    const ours = urlIn((await signEksToken({ name: "prod", region, ...options }, clock)).token!);
+    expect([ours.origin, Object.fromEntries(ours.searchParams)]).toEqual([
+      theirs.origin,
+      Object.fromEntries(theirs.searchParams),
+    ]);
+  });
+});
+
+test("Cluster.eks applies with no AWS CLI, also through the official provider and under a role", async () => {
+  const box = await cluster.sandbox();
+  const project = box.project.withProviders("kubernetesProvider");
+  const synth = (name: string) => {
+    const app = new App({ outdir: project.root });
+    const stack = new TerraformStack(app, "test");
+    new LocalBackend(stack, { path: project.statePath });
+    const certificateAuthority = Buffer.from(box.plane.clusterCaCertificate).toString("base64");
+    const eks = Cluster.eks(stack, "eks", {
+      name,
+      region: "eu-west-1",
+      endpoint: box.plane.host,
+      certificateAuthority,
+      roleArn: ROLE,
+      namespace: box.namespace,
+    });
+    new Manifests(stack, "app", { cluster: eks, objects: [configMap("a")] });
+    new SecretV1(stack, "typed", {
+      provider: eks.kubernetesProvider,
+      metadata: { name: "typed", namespace: box.namespace },
+    });
+    app.synth();
+    return project;
+  };
+  project.env.AWS_ENDPOINT_URL_STS = sts.url;
+  expect((await synth("prod").planFails()).text).toContain("No token could be signed for the EKS cluster prod");
+
+  Object.assign(project.env, KEYS);
+  await project.apply();
+  expect(await box.exist(configMap("a"), secret("typed", {}))).toEqual([true, true]);
+  expect([...sts.callers]).toEqual([ROLE_KEYS.id]);
+  expect(sts.assumed.at(-1)).toMatchObject({ RoleArn: ROLE, RoleSessionName: "EKSGetTokenAuth" });
+  expect(project.stateText).not.toContain("k8s-aws-v1");
+  expect((await synth("staging").planFails()).text).toContain("did not accept the credential (401)");
+});

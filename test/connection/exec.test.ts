@@ -1,0 +1,37 @@
+import path from "node:path";
+import { describe, expect, test } from "vitest";
+import { runExecPlugin } from "../../src/connection/exec";
+import { folder } from "../support/programs";
+
+const script = (body: string) => path.join(folder({ plugin: `#!/bin/sh\necho its complaint >&2\n${body}` }), "plugin");
+
+describe.concurrent("C7: a plugin that", () => {
+  test.for([
+    ["fails", "echo hunter2; exit 4", "exited with code 4"],
+    ["is killed", "echo hunter2; kill -9 $$", "was ended by SIGKILL"],
+    ["prints nothing", "", "printed nothing"],
+    ["prints text", "echo hunter2", "not JSON"],
+    ["prints null", "echo null", "no status"],
+    ["prints no status", `echo '{"token": "hunter2"}'`, "no status"],
+    ["prints an empty status", `echo '{"status": {"accessToken": "hunter2"}}'`, "neither a token nor"],
+    ["never stops printing", "yes hunter2", "far more than a credential"],
+    ["hangs", "echo hunter2; exec sleep 100", "did not finish within 30 seconds"],
+  ])("%s", async ([, body, cause]) => {
+    const command = script(body);
+    const { message } = await runExecPlugin({ command, args: ["--flag"] }).catch((error) => error);
+    for (const part of [`${command} --flag`, cause, "its complaint"]) expect(message).toContain(part);
+    expect(message).not.toContain("hunter2");
+  });
+
+  test("is not installed", async () => {
+    await expect(runExecPlugin({ command: "no-such-plugin" })).rejects.toThrow(
+      "`no-such-plugin` was not found. Install it",
+    );
+    await expect(runExecPlugin({ command: "no-such-plugin get-token" })).rejects.toThrow("the rest in args");
+  });
+
+  test("works gets its arguments and environment as they are, with no shell", async () => {
+    const command = script(`printf '{"status": {"token": "%s"}}' "$1$EXTRA"`);
+    expect((await runExecPlugin({ command, args: ["$(id);*"], env: { EXTRA: "${x}" } })).token).toBe("$(id);*${x}");
+  });
+});
