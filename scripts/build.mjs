@@ -27,6 +27,11 @@ function bundle(entryPoints, outdir, options) {
     target: "node20",
     supported: { "dynamic-import": false },
     mainFields: ["module", "main"],
+    define: {
+      "import.meta.url": "__filename",
+      // The AWS SDK is bundled, so its notice about what later SDKs will need says nothing to our users.
+      "process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED": '"true"',
+    },
   };
   return build({
     ...common,

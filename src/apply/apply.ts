@@ -11,7 +11,7 @@ import { type Inventory, ONLY_IF_ABSENT, writeInventory } from "./inventory";
 import { withLease } from "./lease";
 import { inventoryName } from "./mark";
 import { hasWork, makePlan, type Plan, uniqueRefs } from "./plan";
-import { planRemovals } from "./removals";
+import { awaitingHeirs, planRemovals, type Removal } from "./removals";
 import { Rollout } from "./rollout";
 import type { Run } from "./set";
 import { Snapshot } from "./snapshot";
@@ -116,11 +116,12 @@ async function carryOut(run: Run, plan: Plan): Promise<void> {
   const { client, set } = run;
   const rollout = new Rollout(run, plan);
   const during = { ...inventoryDuring(run, plan), finished: rollout.finished };
+  let removals: Removal[];
   try {
     await rollout.writeAll();
     await rollout.awaitAll();
     // Pruning comes last, so that what is being replaced serves until its successor is ready. That may have taken a while.
-    const removals = await planRemovals(client, set, new Snapshot(set), plan.removals);
+    removals = await planRemovals(client, set, new Snapshot(set), plan.removals);
     await removeAll(run, removals, [
       ...membersOf(plan),
       { ...CONFIG_MAPS, name: inventoryName(set), namespace: set.namespace },
@@ -140,7 +141,7 @@ async function carryOut(run: Run, plan: Plan): Promise<void> {
     ...during,
     state: "applied",
     instance: instanceOf(run, plan),
-    members: membersOf(plan),
+    members: [...membersOf(plan), ...awaitingHeirs(removals)],
     patches: plan.patches.map(({ ref }) => ref),
     resolved: set.manifests.flatMap(({ declaredAs }) => (declaredAs && hasPlaceholder(declaredAs) ? [declaredAs] : [])),
   });

@@ -6,7 +6,9 @@ import { CRD, definedKind } from "../manifest/kinds";
 import { describe, groupKindOf, type ObjectRef, refOf } from "../manifest/object";
 import { PART_OF } from "./mark";
 
-const LOOK_PATIENCE_MS = 5000;
+/** An API that is down stays down, but the server takes a moment to first serve a kind that nobody has asked for. */
+const DISCOVERY_PATIENCE_MS = 5000;
+const LIST_PATIENCE_MS = 30_000;
 
 /** Whether deleting it deletes other objects too. */
 export function isContainer(ref: ObjectRef): boolean {
@@ -31,9 +33,9 @@ export async function contentsOf(
   isExpendable: (object: LiveObject) => boolean,
 ): Promise<string[]> {
   const namespace = container.kind === "Namespace" ? container.metadata.name : undefined;
-  const looker = client.with({ authUntil: 0, until: Date.now() + LOOK_PATIENCE_MS });
+  const looker = client.with({ authUntil: 0, until: Date.now() + LIST_PATIENCE_MS });
   const { types, unavailable } = namespace
-    ? await looker.discovery.namespacedTypes()
+    ? await looker.with({ until: Date.now() + DISCOVERY_PATIENCE_MS }).discovery.namespacedTypes()
     : { types: typesDefinedBy(container), unavailable: [] };
   const found = await Promise.all(
     types

@@ -1,11 +1,11 @@
 import { hasCode } from "../kube/errors";
 import { keyOf } from "../manifest/object";
 import { removeAll } from "./delete";
-import { deleteInventory } from "./inventory";
+import { deleteInventory, writeInventory } from "./inventory";
 import { withLease } from "./lease";
 import { giveUpFields } from "./patches";
 import { makePlan, type Plan } from "./plan";
-import type { Removal } from "./removals";
+import { awaitingHeirs, type Removal } from "./removals";
 import { labelOf, type Run } from "./set";
 import { Snapshot } from "./snapshot";
 
@@ -36,7 +36,10 @@ export async function destroySet(run: Run, approve?: (plan: Plan) => Promise<voi
       removals.filter((removal) => !isHome(removal)),
       [],
     );
-    if (inventory) await deleteInventory(leased.client, inventory);
+    const members = awaitingHeirs(removals);
+    if (inventory && members.length === 0) await deleteInventory(leased.client, inventory);
+    else if (inventory)
+      await writeInventory(leased.client, set, { ...inventory, instance: undefined, members, patches: [] });
     return removals;
   };
   const removals = await withLease(run, removeMembers).catch((error: unknown) => {

@@ -8,6 +8,8 @@ import { labelOf, type SetId } from "./set";
 
 const VERSION = 1;
 const ID_LABEL = "applyset.kubernetes.io/id";
+/** On an inventory with no instance, so that finding those does not read all the others. */
+const UNCLAIMED_LABEL = "cdktf-manifests/unclaimed";
 const TOOLING = "applyset.kubernetes.io/tooling";
 const DATA_KEY = "inventory.json";
 const CONFIG_MAP_LIMIT = 1024 * 1024;
@@ -88,8 +90,15 @@ export async function readInventory(client: KubeClient, set: SetId): Promise<Sto
 }
 
 /** The sets whose bookkeeping is in a namespace, or anywhere. */
-export async function listInventories(client: KubeClient, namespace?: string): Promise<StoredInventory[]> {
-  const { items } = await client.list(CONFIG_MAPS, { namespace, labelSelector: ID_LABEL });
+export async function listInventories(
+  client: KubeClient,
+  namespace?: string,
+  { unclaimed = false } = {},
+): Promise<StoredInventory[]> {
+  const { items } = await client.list(CONFIG_MAPS, {
+    namespace,
+    labelSelector: unclaimed ? UNCLAIMED_LABEL : ID_LABEL,
+  });
   return items.flatMap((configMap) => {
     const set = {
       namespace: configMap.metadata.namespace ?? "",
@@ -130,7 +139,7 @@ function inventoryObject(
   const metadata = {
     name: inventoryName(set),
     namespace: set.namespace,
-    labels: { [ID_LABEL]: applySetId(set) },
+    labels: { [ID_LABEL]: applySetId(set), ...(!instance && { [UNCLAIMED_LABEL]: "true" }) },
     annotations,
   };
   return { apiVersion: "v1", kind: "ConfigMap", metadata, data: { [DATA_KEY]: text } };

@@ -114,6 +114,10 @@ export function isUnfinished(set: DeclaredSet, { inventory, isInventoryHidden }:
 export function hasWork(set: DeclaredSet, plan: Plan): boolean {
   const { changes, patches, removals, unpatched } = plan;
   return (
-    changes.some(isWrite) || patches.some(isWrite) || removals.length + unpatched.length > 0 || isUnfinished(set, plan)
+    changes.some(isWrite) ||
+    patches.some(isWrite) ||
+    removals.some(({ action }) => action !== "hand over") ||
+    unpatched.length > 0 ||
+    isUnfinished(set, plan)
   );
 }

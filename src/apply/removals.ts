@@ -109,3 +109,8 @@ class Heirs {
     return keys;
   }
 }
+
+/** What stays a member until its heir has taken it, since the heir's apply may yet fail. */
+export function awaitingHeirs(removals: readonly Removal[]): ObjectRef[] {
+  return removals.filter(({ action }) => action === "hand over").map(({ ref }) => ref);
+}

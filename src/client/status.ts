@@ -52,6 +52,14 @@ export async function statusOf(client: KubeClient, inventory: StoredInventory): 
     return { object, state: verdict.state, detail: verdict.detail && [verdict.detail, ...reasons].join(" ") };
   }
 
-  const statuses = await Promise.all(members.map((member) => memberStatus(member, present.get(keyOf(member)))));
+  // One that another set has taken over is listed until this set is next written.
+  const hasMoved = (member: ObjectRef): boolean => {
+    const live = present.get(keyOf(member));
+    const owner = live && markOf(live)?.set;
+    return owner !== undefined && owner !== labelOf(inventory);
+  };
+  const statuses = await Promise.all(
+    members.filter((member) => !hasMoved(member)).map((member) => memberStatus(member, present.get(keyOf(member)))),
+  );
   return { name, namespace, managedBy: stack ? "terraform" : "client", state, writer, members: statuses };
 }

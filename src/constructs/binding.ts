@@ -63,6 +63,11 @@ export class Binding {
     return alike.flatMap(({ sets }) => sets);
   }
 
+  setsElsewhere(): SetModel[] {
+    const here = this.setsOnSameHost();
+    return (bindingsOfStack.get(this.support) ?? []).flatMap(({ sets }) => sets).filter((set) => !here.includes(set));
+  }
+
   /** Knows the CRDs of all these sets. */
   get schemas(): SchemaChecker {
     const sets = this.setsOnSameHost();

@@ -46,8 +46,9 @@ export class BundledProvider extends TerraformProvider {
     binding.support.requireValid();
     const cluster = inertJson(binding.checked.connection);
     const claims: Claims = Object.fromEntries(binding.setsOnSameHost().map((set) => [set.name, set.claim()]));
+    const others = binding.setsElsewhere().map(({ name }) => name);
     return {
-      literal: { cluster, sets: inertJson(claims) },
+      literal: { cluster, sets: inertJson(claims), other_sets: others.length > 0 ? inertJson(others) : undefined },
       templates: { values: binding.references.valuesFor([cluster]) },
     };
   }

@@ -7,6 +7,8 @@ export const DEPENDS_ON = "config.kubernetes.io/depends-on";
 
 /** Objects are applied in this order, and deleted in the opposite one. */
 enum Rank {
+  /** Only for deleting: what a Namespace still holds can best be told once the CRDs have gone. */
+  Last,
   Foundation,
   Configuration,
   Binding,
@@ -48,6 +50,7 @@ function rankOf(object: KubeObject, direction: Direction): Rank {
   if (object.type === "kubernetes.io/service-account-token") return Rank.Binding;
   const holdsLoadBalancer =
     object.kind === "Ingress" || (object.kind === "Service" && stringAt(object, ["spec", "type"]) === "LoadBalancer");
+  if (direction === "delete" && object.kind === "Namespace") return Rank.Last;
   if (direction === "delete" && holdsLoadBalancer) return Rank.Managed;
   return RANKS.get(groupKindOf(object)) ?? Rank.Configuration;
 }

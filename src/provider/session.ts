@@ -19,6 +19,11 @@ export const PROVIDER_SCHEMA: Schema = {
     },
     values: { type: "map", use: "optional", sensitive: true, description: "The placeholders' values, each as JSON." },
     sets: { type: "string", use: "required", description: "Which set declares which object, as JSON." },
+    other_sets: {
+      type: "string",
+      use: "optional",
+      description: "The names of the stack's sets on other hosts, as JSON.",
+    },
   },
 };
 
@@ -26,6 +31,7 @@ export interface ProviderConfig {
   readonly cluster: string;
   readonly values: ValueMap;
   readonly sets: string;
+  readonly other_sets: string | null;
 }
 
 /** A plan should fail soon if the cluster is not there, and still ride out a restart. */
@@ -40,6 +46,8 @@ const WRITE_FIRST_CONTACT_MS = 20_000;
 export class Session {
   claims: Claims = {};
   claimIndex = new ClaimIndex({});
+  /** Another spelling of the host may still be this cluster, so these sets are never taken for abandoned. */
+  otherSets: readonly string[] = [];
   /** Where bookkeeping lives. Undefined while that is not known. */
   namespace: string | undefined;
   private client: KubeClient | undefined;
@@ -52,6 +60,7 @@ export class Session {
       throw new ManifestsError("The provider has no Cluster. To remove a Cluster, first apply with its sets removed.");
     this.claims = JSON.parse(config.sets) as Claims;
     this.claimIndex = new ClaimIndex(this.claims);
+    this.otherSets = JSON.parse(config.other_sets ?? "[]") as string[];
     this.values = new Values(config.values);
     const { connection, errors } = checkConnection(this.values.fill(config.cluster));
     if (errors.length > 0) return call.fail("The cluster's connection is not valid", new ManifestsError(errors));

@@ -4,7 +4,7 @@ import { destroySet, planDestroy } from "../apply/destroy";
 import { checkPlan } from "../apply/dry-run";
 import { readInventory } from "../apply/inventory";
 import { timeoutMs } from "../apply/options";
-import { hasWork, makePlan } from "../apply/plan";
+import { hasWork, makePlan, type Plan } from "../apply/plan";
 import { type DeclaredSet, labelOf, type ProgressEvent, type Run, type SetId } from "../apply/set";
 import { Snapshot } from "../apply/snapshot";
 import { ConnectionError, isAccessFailure, KubeError } from "../kube/errors";
@@ -13,6 +13,7 @@ import { keyOf, type ObjectRef, refOf } from "../manifest/object";
 import { ManifestsError } from "../manifest/problem";
 import { inertJson } from "../stack/entries";
 import { SET_RESOURCE } from "../stack/names";
+import { findAbandoned, looksAfterAbandoned, sweepAbandoned } from "./abandoned";
 import { appliedSet, configuredSet, setToDestroy } from "./declared-set";
 import { announce, announceDeletions, announceSpared } from "./notices";
 import { holdsUnknown, UNKNOWN } from "./protocol/values";
@@ -93,16 +94,18 @@ export class SetResource implements Resource<SetState, SetPrivate> {
       const snapshot = this.takeSnapshot(set);
       // A cluster that replaces another needs the same patience as a new one.
       const isFirst = !prior || !snapshot.hasSeenInventory;
-      await applySet(this.runOf(call, set, isFirst, written), { snapshot });
+      const run = this.runOf(call, set, isFirst, written);
+      await applySet(run, { snapshot });
       const former =
         applied &&
         (applied.name !== state.name || applied.namespace !== state.namespace) &&
         setToDestroy(this.session, call, applied);
       if (former) await destroySet(this.runOf(call, former, false));
+      await sweepAbandoned(this.session, run);
       return { state: { ...state, result: "applied" }, private: {} };
     } catch (error) {
       // With a state, Terraform would taint a new resource and replace it. The inventory remembers what was made.
-      const resume = `The next apply takes up what was made. To remove that instead: terraform import ${addressOf(state)} ${state.name} && terraform destroy`;
+      const resume = `The next apply takes up what was made. To remove that instead: terraform import ${addressOf(state)} ${state.name} && terraform destroy -refresh=false`;
       call.fail(
         `The set ${state.name} was not applied${written.length > 0 ? " in full" : ""}`,
         error,
@@ -143,11 +146,15 @@ export class SetResource implements Resource<SetState, SetPrivate> {
     try {
       if (this.session.isConnected) {
         const client = this.session.forReading(timeoutMs(set.options)).with(applied ? {} : { firstContactUntil: 0 });
-        const plan = await this.withSnapshot(set, async (snapshot) =>
-          checkPlan(client, set, snapshot, await makePlan(client, set, snapshot), { isFinal: false }),
-        );
-        announce(call, set.name, plan, set.areNamesKnown);
-        return hasWork(set, plan);
+        const check = async (snapshot: Snapshot): Promise<Plan> =>
+          checkPlan(client, set, snapshot, await makePlan(client, set, snapshot), { isFinal: false });
+        const [plan, abandoned] = await Promise.all([
+          this.withSnapshot(set, check),
+          looksAfterAbandoned(this.session, set) ? findAbandoned(this.session, client, set) : [],
+        ]);
+        const leftovers = abandoned.flatMap(({ removals }) => removals);
+        announce(call, set.name, { ...plan, removals: [...plan.removals, ...leftovers] }, set.areNamesKnown);
+        return hasWork(set, plan) || leftovers.length > 0;
       }
     } catch (error) {
       // A cluster that is still coming up gets its time during the apply. A wrong certificate will not mend.
@@ -185,7 +192,11 @@ export class SetResource implements Resource<SetState, SetPrivate> {
   private async destroy(call: Call, state: SetState): Promise<SetState | null> {
     try {
       const set = setToDestroy(this.session, call, state);
-      if (set) await destroySet(this.runOf(call, set, false));
+      if (!set) return null;
+      const run = this.runOf(call, set, false);
+      await destroySet(run);
+      // The heir may have finished while this set was noting that it waits for it.
+      if (set.terraform?.neighbours) await sweepAbandoned(this.session, run);
       return null;
     } catch (error) {
       call.fail(`The set ${state.name} was not destroyed`, error, howToForget(state, error));

@@ -45,14 +45,12 @@ const cluster = useControlPlane(async () => {
     });
     const username = await answer.text();
     if (answer.ok) sts.callers.add(username);
-    response
-      .setHeader("content-type", "application/json")
-      .end(
-        JSON.stringify({
-          ...review,
-          status: { authenticated: answer.ok, user: { username, groups: ["system:masters"] } },
-        }),
-      );
+    response.setHeader("content-type", "application/json").end(
+      JSON.stringify({
+        ...review,
+        status: { authenticated: answer.ok, user: { username, groups: ["system:masters"] } },
+      }),
+    );
   });
   const server = {
     server: `https://127.0.0.1:${await listen(authenticator)}`,

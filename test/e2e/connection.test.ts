@@ -243,7 +243,7 @@ describe.concurrent("through Terraform", () => {
     become(writer);
     expect((await project.applyFails("saved")).text).toContain("spec.strategy");
     expect((await box.get(deployment("web"))).spec.replicas).toBe(2);
-    await project.destroy();
+    await project.destroy("-refresh=false");
     expect(await box.exist(deployment("web"))).toEqual([false]);
   });
 

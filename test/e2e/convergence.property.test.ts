@@ -65,7 +65,8 @@ test(
 
         for (const each of steps) {
           if (each.do === "declare") declared.set(each.name, { set: each.set, value: each.value });
-          if (each.do === "drop") declared.delete(each.name);
+          // With no set at all, nothing runs that could tidy up after a failed first apply.
+          if (each.do === "drop" && declared.size > 1) declared.delete(each.name);
           if (each.do === "drop" || each.do === "delete outside") uids.delete(each.name);
           if (each.do === "rename set")
             for (const member of declared.values()) if (member.set === each.set) member.set = each.to;

@@ -102,7 +102,7 @@ describe.runIf(corpus)("the corpus", () => {
       ours.plane.startControllers();
       await eventually(() => ours.get({ apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "default" } }));
       await ours.project.expectEmptyPlan();
-      await ours.project.destroy();
+      expect((await ours.project.destroy()).stdout).not.toContain("stay in the cluster");
       const left = (await Promise.all(objects.map((object) => ours.get(object)))).filter(Boolean);
       // A Namespace cannot finish while any aggregated API is down, and the bundle's own is gone a moment before.
       await eventually(async () => !(await ours.exist(...left)).includes(true));

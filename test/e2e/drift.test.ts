@@ -85,7 +85,7 @@ describe.concurrent("true plans", () => {
     expect(proxy.connections).toBeLessThan(100);
     proxy.requests = [];
     await project.expectEmptyPlan();
-    expect(proxy.requests.map(({ method }) => method)).toEqual(Array(7).fill("GET"));
+    expect(proxy.requests.map(({ method }) => method)).toEqual(Array(8).fill("GET"));
   });
 
   test("L3: edits, scaling and deletions show field by field and are undone, and additions stay", async () => {

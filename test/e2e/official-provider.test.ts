@@ -97,7 +97,10 @@ describe.concurrent('engine: "kubernetes_manifest"', () => {
       project.env.PATH = path.dirname(path.join(folder({ cat: '#!/bin/sh\nexec /bin/cat "$@"' }), "cat"));
       const home = `${box.namespace}-home`;
       const data = Object.fromEntries(
-        AWKWARD_TEXT.filter((text) => text === text.normalize()).map((text, index) => [`k${index}`, text]),
+        AWKWARD_TEXT.filter((text) => text === text.normalize() && !text.includes("\u007f")).map((text, index) => [
+          `k${index}`,
+          text,
+        ]),
       );
       const container = {
         resources: { limits: { cpu: "2000m", memory: "1024Mi" }, requests: { cpu: 0.5 } },

@@ -21,7 +21,7 @@ export function decoyEnvironment(host: string) {
     KUBE_HOST: host,
     KUBE_TOKEN: "decoy",
     KUBE_USER: "decoy",
-    KUBE_PASSWORD: "decoy",
+
     KUBE_INSECURE: "true",
     KUBE_TLS_SERVER_NAME: "decoy",
     KUBE_PROXY_URL: host,

@@ -51,6 +51,7 @@ export function stockLimits({ settings, loaded, binding }: SetModel): Findings {
     if (definitions.has(groupKindOf(object)))
       errors.push(at(manifest, "plan a custom resource whose CRD is in the same stack"));
     if (text !== text.normalize()) errors.push(at(manifest, "keep decomposed Unicode, which Terraform normalises"));
+    if (/[\u007f-\u009f]/.test(text)) errors.push(at(manifest, "send the control characters U+007F to U+009F"));
     if (isSecret(object) && (object.metadata.finalizers ?? object.metadata.ownerReferences))
       errors.push(at(manifest, "give a Secret finalizers or owners"));
   }
