@@ -39,7 +39,10 @@ export async function applySet(
     return prepared;
   };
   let plan = await prepare(snapshot);
-  if (!hasWork(run.set, plan) && plan.inventory?.instance === instanceOf(run, plan)) return plan;
+  if (!hasWork(run.set, plan) && plan.inventory?.instance === instanceOf(run, plan)) {
+    await new Rollout(run, plan).awaitAll();
+    return plan;
+  }
 
   // The lease and the inventory need their namespace, so that alone is written before them.
   const home = plan.changes.find(
@@ -96,7 +99,7 @@ function inventoryDuring({ set }: Run, plan: Plan): Inventory {
     stack: set.terraform?.stack ?? inventory?.stack,
     members: uniqueRefs([...removals.map(({ ref }) => ref), ...membersOf(plan)]),
     patches: [...patches, ...unpatched].map(({ ref }) => ref),
-    finished: inventory?.finished ?? {},
+    finished: plan.finished,
     resolved: inventory?.resolved ?? [],
   };
 }

@@ -1,10 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { FIELD_MANAGER, type KubeClient, type LiveObject } from "../kube/client";
-import { valueAt } from "../manifest/json";
+
 import { foldStringData } from "../manifest/normalize";
 import { groupKindOf, isSecret, keyOf, type KubeObject, type ObjectRef, refOf } from "../manifest/object";
 import { selects } from "../manifest/selector";
 import { changedSecretKeys, type Difference, driftOf } from "./drift";
+import { expires } from "./expiring-jobs";
 import { applySetId, digestOf, hasSameMarks, type Mark, MARK_VERSION, markOf, withMark } from "./mark";
 import type { Ownership, Title } from "./ownership";
 import type { Placed } from "./placement";
@@ -40,13 +41,6 @@ export interface Change extends Placed {
 
 export function isWrite({ action }: Pick<Change, "action">): boolean {
   return action === "create" || action === "update" || action === "replace";
-}
-
-/** A Job that the cluster deletes once it has finished. */
-export function expires(object: KubeObject): boolean {
-  return (
-    groupKindOf(object) === "Job.batch" && typeof valueAt(object, ["spec", "ttlSecondsAfterFinished"]) === "number"
-  );
 }
 
 export interface ComparerContext {

@@ -8,7 +8,7 @@ import { abridge, ManifestsError } from "../manifest/problem";
 import { selects } from "../manifest/selector";
 import { contains, contentsOf, isContainer } from "./cascade";
 import { Failures } from "./failures";
-import { OWNER, PART_OF } from "./mark";
+import { applySetId, memberSelector, OWNER, PART_OF } from "./mark";
 import type { Removal } from "./removals";
 import type { Existing, Run } from "./set";
 import { READY, type Verdict, waitUntil } from "./wait";
@@ -108,7 +108,10 @@ export async function awaitGone(run: Run, objects: readonly Existing[]): Promise
     };
     return { type, ref, verdict };
   });
-  const stuck = (await waitUntil(run, targets)).filter(({ state }) => state !== "ready");
+  const areMembers = objects.every(({ live }) => live.metadata.labels?.[PART_OF] === applySetId(run.set));
+  const stuck = (
+    await waitUntil(run, targets, { labelSelector: areMembers ? memberSelector(run.set) : undefined })
+  ).filter(({ state }) => state !== "ready");
   if (stuck.length === 0) return;
   const fix = "Check the controller that should finalize it, and run again.";
   throw new ManifestsError(

@@ -37,9 +37,11 @@ export async function destroySet(run: Run, approve?: (plan: Plan) => Promise<voi
       [],
     );
     const members = awaitingHeirs(removals);
-    if (inventory && members.length === 0) await deleteInventory(leased.client, inventory);
+    const { finished } = plan;
+    if (inventory && members.length + Object.keys(finished).length === 0)
+      await deleteInventory(leased.client, inventory);
     else if (inventory)
-      await writeInventory(leased.client, set, { ...inventory, instance: undefined, members, patches: [] });
+      await writeInventory(leased.client, set, { ...inventory, instance: undefined, members, patches: [], finished });
     return removals;
   };
   const removals = await withLease(run, removeMembers).catch((error: unknown) => {

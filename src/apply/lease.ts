@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import type { KubeClient, LiveObject } from "../kube/client";
-import { hasCode, ignoring } from "../kube/errors";
+import { ignoring } from "../kube/errors";
 import { pause } from "../kube/requester";
 import { LEASES } from "../kube/types";
 import { stringAt, valueAt } from "../manifest/json";
@@ -83,16 +83,23 @@ class Lease {
   async release(): Promise<void> {
     this.released.abort();
     await this.renewals;
-    if (!this.held || this.lost.signal.aborted) return;
-    const client = this.client.with({ signal: AbortSignal.timeout(RELEASE_PATIENCE_MS), until: Infinity });
-    const remove = ({ metadata: { uid, resourceVersion } }: LiveObject): Promise<unknown> =>
-      client.delete(LEASES, this.target, { preconditions: { uid, resourceVersion } });
+    if (this.lost.signal.aborted) return;
+    const client = this.client.with({
+      signal: AbortSignal.timeout(RELEASE_PATIENCE_MS),
+      until: Infinity,
+      authUntil: 0,
+    });
+    const remove = async (lease: LiveObject | undefined): Promise<boolean> => {
+      if (!lease || holderOf(lease) !== this.identity) return false;
+      const { uid, resourceVersion } = lease.metadata;
+      return client.delete(LEASES, this.target, { preconditions: { uid, resourceVersion } }).then(
+        () => true,
+        () => false,
+      );
+    };
     try {
-      await remove(this.held).catch(async (error: unknown) => {
-        // A renewal that was cut off may have arrived all the same.
-        const current = hasCode(error, 409) ? await client.get(LEASES, this.target) : undefined;
-        if (current && holderOf(current) === this.identity) await remove(current);
-      });
+      // A write that was cut off may have arrived all the same.
+      if (!(await remove(this.held))) await remove(await client.get(LEASES, this.target));
     } catch {
       // It expires by itself, and the outcome of the run matters more.
     }

@@ -3,8 +3,9 @@ import { hasCode } from "../kube/errors";
 import { describe, keyOf, type KubeObject, type ObjectRef, refOf } from "../manifest/object";
 import { abridge, type Problem } from "../manifest/problem";
 import { type Change, Comparer, isWrite } from "./changes";
+import { type FinishedJobs, finishedJobs } from "./expiring-jobs";
 import type { StoredInventory } from "./inventory";
-import { digestOf } from "./mark";
+
 import { Ownership } from "./ownership";
 import { comparePatch, type PatchChange } from "./patches";
 import { place, type Placed } from "./placement";
@@ -20,6 +21,7 @@ export interface Plan {
   readonly removals: readonly Removal[];
   /** Objects that were patched, and no longer are. */
   readonly unpatched: readonly Target[];
+  readonly finished: FinishedJobs;
   readonly inventory: StoredInventory | undefined;
   /** Whether the identity may not read the inventory, which is then undefined. */
   readonly isInventoryHidden: boolean;
@@ -57,8 +59,9 @@ export async function makePlan(client: KubeClient, set: DeclaredSet, snapshot: S
 
   const known = uniqueRefs([...(set.terraform?.remembered ?? []), ...(inventory?.members ?? [])]);
   const knownKeys = new Set(known.map(keyOf));
+  const finished = await finishedJobs(client, set, inventory);
   const hasRun = (job: KubeObject): boolean =>
-    isInventoryHidden ? knownKeys.has(keyOf(refOf(job))) : inventory?.finished[keyOf(refOf(job))] === digestOf(job);
+    isInventoryHidden ? knownKeys.has(keyOf(refOf(job))) : keyOf(refOf(job)) in finished;
   const comparer = new Comparer({ client, set, snapshot, hasRun, ownership: new Ownership(client, set, knownKeys) });
   const [changes, removals, unpatched] = await Promise.all([
     comparer.compareAll(members),
@@ -74,7 +77,7 @@ export async function makePlan(client: KubeClient, set: DeclaredSet, snapshot: S
     if (action === "refuse" && title?.by === "nothing")
       refusals.push({ where: locate(), object: describe(ref), message: title.reason });
   }
-  return { changes, patches, removals, unpatched, inventory, isInventoryHidden, refusals, comparer };
+  return { changes, patches, removals, unpatched, finished, inventory, isInventoryHidden, refusals, comparer };
 }
 
 /** Those of `known` that are no longer declared. */

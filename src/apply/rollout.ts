@@ -7,7 +7,8 @@ import { explicitDependencies, stagesOf } from "../manifest/order";
 import { matches } from "../manifest/selector";
 import { awaitReady, type Present } from "./await-ready";
 import { contains, isContainer } from "./cascade";
-import { type Change, expires, isWrite } from "./changes";
+import { type Change, isWrite } from "./changes";
+import { expires } from "./expiring-jobs";
 import { Failures } from "./failures";
 import { digestOf } from "./mark";
 import { giveUpFields, writePatch } from "./patches";
@@ -23,7 +24,7 @@ const POD_CREATION_MS = 10_000;
 /** Writes a plan's objects and patches in order, and waits until they are ready. */
 export class Rollout {
   /** The digests of the expiring Jobs that have run, by key. */
-  readonly finished: Record<string, string> = {};
+  readonly finished: Record<string, string>;
   private readonly present = new Map<string, Present>();
   private readonly written = new Set<string>();
   private readonly prerequisites: Prerequisites;
@@ -35,13 +36,12 @@ export class Rollout {
     private readonly plan: Plan,
   ) {
     this.prerequisites = new Prerequisites(plan.changes);
+    this.finished = { ...plan.finished };
     this.failures = new Failures(run.client);
     this.hasty = { ...run, client: run.client.with({ skipWebhooks: true }) };
     for (const change of plan.changes) {
-      const { action, type, live, ref, object } = change;
+      const { action, type, live, ref } = change;
       if (action === "none" && type && live) this.present.set(keyOf(ref), { ...change, type, live });
-      const hasRun = plan.inventory?.finished[keyOf(ref)] === digestOf(object);
-      if (hasRun && action !== "create") this.finished[keyOf(ref)] = digestOf(object);
     }
   }
 

@@ -72,8 +72,10 @@ describe.concurrent("readiness", () => {
       await box.project.expectEmptyPlan();
       await box.project.set([task("task:1"), configMap("unrelated")], { wait }).apply();
       await box.project.expectEmptyPlan();
-      expect(runs()).toBe(1);
-      await box.project.set([task("task:2")], { wait }).apply();
+      await box.project.sets({ renamed: { objects: [task("task:1")], wait } }).apply("-parallelism=1");
+      await box.project.expectEmptyPlan();
+      expect([runs(), await box.get(configMap("cdktf-manifests.test.app"))]).toEqual([1, undefined]);
+      await box.project.sets({ renamed: { objects: [task("task:2")], wait } }).apply();
       expect(runs()).toBe(2);
     },
   );

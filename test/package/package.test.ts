@@ -1,0 +1,123 @@
+import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { beforeAll, describe, expect, test } from "vitest";
+import { useControlPlane } from "../support/cluster";
+import { configMap, deployment, inNamespace } from "../support/objects";
+import { defaultTerraform, folder, ROOT, run, succeeds } from "../support/programs";
+import { Workspace } from "../support/project";
+
+const cluster = useControlPlane();
+const { devDependencies } = JSON.parse(readFileSync(`${ROOT}/package.json`, "utf8"));
+const example = /```ts\n(.*?)```/s.exec(readFileSync(`${ROOT}/README.md`, "utf8"))![1];
+const PEERS = ["cdktf", "constructs", "@cdktf/provider-kubernetes", "typescript", "@types/node"].map(
+  (name) => `${name}@${devDependencies[name]}`,
+);
+
+/** npm tells the scripts that it runs about its own project, which would mislead another npm. */
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(
+    ([name]) => !/^npm_(package|lifecycle|config_local_prefix)|^(INIT_CWD|VITEST)/i.test(name),
+  ),
+);
+const npm = (cwd: string, ...args: string[]) =>
+  succeeds(run("npm", [...args, "--no-audit", "--no-fund", "--prefer-offline"], { cwd, env }));
+
+let repository: string;
+let tools: string;
+
+beforeAll(async () => {
+  // A copy, since packing builds, and other tests are using this checkout's build.
+  repository = folder();
+  const { stdout } = await succeeds(
+    run("git", ["ls-files", "--cached", "--others", "--exclude-standard", "--deduplicate"], { cwd: ROOT }),
+  );
+  for (const file of stdout.trim().split("\n")) cpSync(path.join(ROOT, file), path.join(repository, file));
+  const identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"];
+  for (const args of [["init"], ["add", "."], [...identity, "commit", "-m", "test"]])
+    await succeeds(run("git", args, { cwd: repository }));
+  tools = folder({ "package.json": "{}" });
+  await npm(tools, "install", "--ignore-scripts", "cdktf-cli@0.21.0");
+});
+
+/** A project as `cdktf init --template=typescript` lays it out, with the README's example as its app. */
+async function consumer(name: string, packages: string[]) {
+  const workspace = new Workspace().withProviders("kubernetesProvider");
+  const { root } = workspace;
+  cpSync(`${__dirname}/fixtures`, root, { recursive: true });
+  // The two projects share a cluster, so each has its own stack name and namespace.
+  writeFileSync(
+    `${root}/main.ts`,
+    example.replace('app, "prod"', `app, "${name}"`).replace('namespace: "shop"', `namespace: "${name}"`),
+  );
+  await npm(root, "install", ...PEERS, ...packages);
+
+  const { plane } = cluster;
+  const bin = folder({ aws: `#!/bin/sh\nexec cat ${plane.exec.args![0]}` });
+  Object.assign(workspace.env, {
+    PATH: [bin, path.dirname(defaultTerraform()), workspace.env.PATH].join(":"),
+    TF_VAR_host: plane.host,
+    TF_VAR_ca: plane.clusterCaCertificate,
+    CI: "true",
+  });
+  const exec = (command: string, ...args: string[]) => succeeds(run(command, args, { cwd: root, env: workspace.env }));
+  const local = (program: string, ...args: string[]) => exec(`${root}/node_modules/.bin/${program}`, ...args);
+  const cdktf = (...args: string[]) => exec(`${tools}/node_modules/.bin/cdktf`, ...args);
+  const live = (object: any) => plane.get({ ...object, ...inNamespace(name, object).metadata });
+  await local("tsc");
+  return { root, workspace, exec, local, cdktf, live };
+}
+
+describe.concurrent("a new project outside the checkout", { timeout: 600_000 }, () => {
+  test("installs the packed package, tests in Jest, and diffs, deploys and destroys beside another provider", async () => {
+    const packing = folder();
+    for (const part of ["package.json", "README.md", "LICENSE", "CHANGELOG.md", "docs", "dist"])
+      cpSync(path.join(ROOT, part), path.join(packing, part), { recursive: true });
+    const tarball = path.join(
+      packing,
+      (await npm(packing, "pack", "--ignore-scripts")).stdout.trim().split("\n").at(-1)!,
+    );
+    const { root, exec, local, cdktf, live } = await consumer("packed", [
+      tarball,
+      "jest@29",
+      "ts-jest@29",
+      "cdktn@0.24.0",
+    ]);
+
+    expect((await local("jest", "--ci")).stderr).toMatch(/Snapshots: +1 passed/);
+    expect((await local("cdktf-manifests", "validate", "k8s")).stdout).toContain("2 objects, 0 errors");
+    const typed = `new (require("@cdktf/provider-kubernetes/lib/config-map-v1").ConfigMapV1)(stack, "typed", {
+      provider: cluster.kubernetesProvider, metadata: { name: "typed", namespace: "packed" }, dependsOn: [stack.node.findChild("shop")] });`;
+    writeFileSync(
+      `${root}/main.ts`,
+      readFileSync(`${root}/main.ts`, "utf8").replace("app.synth()", `${typed}\napp.synth()`),
+    );
+    await local("tsc");
+    expect((await cdktf("diff")).text).toContain("Plan: 3 to add");
+    await cdktf("deploy", "--auto-approve");
+    expect([(await live(deployment("web")))?.status, await live(configMap("typed"))]).toMatchObject([
+      { availableReplicas: 1 },
+      {},
+    ]);
+    expect((await cdktf("diff")).text).toContain("No changes.");
+    await cdktf("destroy", "--auto-approve");
+    expect(await live(deployment("web"))).toBeUndefined();
+
+    // The same app on CDK Terrain, as HCL.
+    rmSync(`${root}/cdktf.out`, { recursive: true });
+    writeFileSync(
+      `${root}/main.js`,
+      readFileSync(`${root}/main.js`, "utf8").replace('require("cdktf")', 'require("cdktn")'),
+    );
+    await cdktf("synth", "--hcl");
+    for (const args of ["init", "apply -auto-approve"])
+      await exec("sh", "-c", `cd cdktf.out/stacks/packed && test -f cdk.tf && terraform ${args}`);
+    expect(await live(configMap("typed"))).toBeDefined();
+  });
+
+  test("installs from a git URL, tests in node:test through import, and deploys", async () => {
+    const { exec, cdktf, live } = await consumer("cloned", [`git+file://${repository}`]);
+    expect((await exec("node", "--test", "snapshot.node.mjs")).stdout).toMatch(/pass 1/);
+    await cdktf("deploy", "--auto-approve");
+    expect((await live(deployment("web")))?.status).toMatchObject({ availableReplicas: 1 });
+  });
+});
