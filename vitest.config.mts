@@ -10,6 +10,10 @@ export default defineConfig({
     hookTimeout: 300_000,
     // Most of a test's time is spent waiting for a server, so even a small machine keeps several busy.
     maxWorkers: 3,
-    env: { CHECKPOINT_DISABLE: "1", AWS_EC2_METADATA_DISABLED: "true" },
+    env: {
+      CHECKPOINT_DISABLE: "1",
+      AWS_EC2_METADATA_DISABLED: "true",
+      AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true",
+    },
   },
 });

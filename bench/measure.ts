@@ -3,6 +3,8 @@ import { removeFolders } from "../test/support/programs";
 
 export type Timings = Record<string, number>;
 
+const SLOW_TRIAL_MS = 100_000;
+
 export async function seconds(work: () => unknown): Promise<number> {
   const startedAt = performance.now();
   await work();
@@ -27,7 +29,11 @@ export async function trial(
   controllers = false,
 ): Promise<Timings> {
   const all: Timings[] = [];
-  while (all.length < runs) {
+  // Between runs this long, the noise is far smaller than the differences that are measured.
+  for (
+    const startedAt = Date.now();
+    all.length < runs && !(all.length === 1 && Date.now() - startedAt > SLOW_TRIAL_MS);
+  ) {
     const plane = await startControlPlane({ controllers });
     try {
       all.push(await run(plane));

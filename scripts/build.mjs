@@ -3,9 +3,13 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "nod
 import path from "node:path";
 import { promisify } from "node:util";
 import { build } from "esbuild";
+import { rollup } from "rollup";
+import { dts } from "rollup-plugin-dts";
 import { extractSchemas } from "./extract-schemas.mjs";
 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+
+const ENTRIES = { index: "src/index.ts", client: "src/client/index.ts", testing: "src/testing/index.ts" };
 
 /** Large, and rarely needed: each is a bundle of its own, which the others load on demand. */
 const LAZY = { "eks-token": "src/connection/eks-token.ts", "proxy-agent": "src/kube/proxy-agent.ts" };
@@ -57,18 +61,29 @@ function notices(results) {
   return sections.join(`\n${"-".repeat(80)}\n`);
 }
 
+/** Only the declarations that the entry points export, so that users need no types of our dependencies. */
+async function bundleTypes() {
+  const tsc = ["node_modules/typescript/bin/tsc", "--emitDeclarationOnly", "--noCheck", "--outDir", "dist/types"];
+  await promisify(execFile)(process.execPath, tsc);
+  const input = Object.fromEntries(
+    Object.entries(ENTRIES).map(([name, file]) => [name, file.replace(/^src(.*)\.ts$/, "dist/types$1.d.ts")]),
+  );
+  const bundled = await rollup({
+    input,
+    plugins: [dts()],
+    external: (id) => !/^[./]|^dist/.test(id) && !path.isAbsolute(id),
+    treeshake: { moduleSideEffects: false },
+  });
+  await bundled.write({ dir: "dist/lib", hoistTransitiveImports: false });
+  rmSync("dist/types", { recursive: true });
+}
+
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist");
-const types = promisify(execFile)(process.execPath, [
-  "node_modules/typescript/bin/tsc",
-  "--emitDeclarationOnly",
-  "--noCheck",
-  "--outDir",
-  "dist/types",
-]);
+const types = bundleTypes();
 const results = await Promise.all([
   // CommonJS, which both `require` and `import` can load. Libraries that only ship as ES modules are inlined.
-  bundle({ index: "src/index.ts", client: "src/client/index.ts", testing: "src/testing/index.ts" }, "dist/lib", {
+  bundle(ENTRIES, "dist/lib", {
     external: Object.keys({ ...dependencies, ...peerDependencies }),
   }),
   // These start once for each use, and one file loads faster than many.

@@ -1,6 +1,6 @@
 import type { LiveObject } from "../kube/client";
 import { hasCode, ignoring } from "../kube/errors";
-import { childOf, listAt } from "../manifest/json";
+import { childOf, type JsonObject, listAt, withValueAt } from "../manifest/json";
 import { isBuiltIn } from "../manifest/kinds";
 import { describe, type ObjectRef, refOf } from "../manifest/object";
 import { stagesOf } from "../manifest/order";
@@ -24,13 +24,17 @@ export async function removeAll(run: Run, removals: readonly Removal[], staying:
   const reasons = spared.map(({ ref, reason }) => `${describe(ref)}: ${reason}`);
   const inUse = [...staying, ...spared.filter(({ action }) => action !== "keep").map(({ ref }) => ref)];
 
-  await Promise.all(
-    subjects.filter(({ action }) => action === "release").map((each) => failures.guard(each, () => release(run, each))),
-  );
-  for (const stage of stagesOf(
-    subjects.filter(({ action }) => action === "delete"),
-    "delete",
-  )) {
+  const doomed = subjects.filter(({ action }) => action === "delete");
+  await Promise.all([
+    ...subjects
+      .filter(({ action }) => action === "release")
+      .map((each) => failures.guard(each, () => release(run, each))),
+    // The aggregation controller writes a deleted role back if one of the roles that feed it goes at the same time.
+    ...doomed
+      .filter(({ live }) => live.kind === "ClusterRole" && live.aggregationRule)
+      .map((each) => failures.guard(each, () => patchIfSame(run, each, { aggregationRule: null }))),
+  ]);
+  for (const stage of stagesOf(doomed, "delete")) {
     failures.throwIfAny();
     if (stage.some(({ ref }) => isContainer(ref))) run.client.discovery.forget();
     const lingering = await Promise.all(
@@ -67,15 +71,21 @@ async function missedContents(run: Run, { live, ref }: Removal, inUse: readonly 
   return contentsOf(run.client, live, () => false);
 }
 
-async function release(run: Run, { type, live, ref }: Removal): Promise<void> {
-  const metadata = { uid: live.metadata.uid, labels: { [PART_OF]: null }, annotations: { [OWNER]: null } };
+async function release(run: Run, removal: Removal): Promise<void> {
+  await patchIfSame(run, removal, { metadata: { labels: { [PART_OF]: null }, annotations: { [OWNER]: null } } });
+  run.report({ type: "released", object: removal.ref });
+}
+
+/** Patches this very object, and does nothing if it has gone or another has its name. */
+async function patchIfSame(run: Run, { type, live }: Existing, patch: JsonObject): Promise<void> {
   try {
-    await run.client.mergePatch(type, ref, { metadata }).catch(ignoring(404, 409));
+    await run.client
+      .mergePatch(type, live.metadata, withValueAt(patch, ["metadata", "uid"], live.metadata.uid))
+      .catch(ignoring(404, 409));
   } catch (error) {
     const isAnotherObject = hasCode(error, 422) && error.causes.some(({ field }) => field === "metadata.uid");
     if (!isAnotherObject) throw error;
   }
-  run.report({ type: "released", object: ref });
 }
 
 /** Deletes this very object, and never a later one of the same name. Gives it if it is still there. */

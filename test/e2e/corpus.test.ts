@@ -105,8 +105,8 @@ describe.runIf(corpus)("the corpus", () => {
       expect((await ours.project.destroy()).stdout).not.toContain("stay in the cluster");
       const left = (await Promise.all(objects.map((object) => ours.get(object)))).filter(Boolean);
       // A Namespace cannot finish while any aggregated API is down, and the bundle's own is gone a moment before.
-      await eventually(async () => !(await ours.exist(...left)).includes(true));
       expect(left.filter(({ kind, metadata }) => kind !== "Namespace" || !metadata.deletionTimestamp)).toEqual([]);
+      await eventually(async () => !(await ours.exist(...left)).includes(true));
     },
   );
 });

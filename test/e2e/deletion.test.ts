@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { connect } from "../../src/client";
 import { useControlPlane } from "../support/cluster";
 import {
   claim,
@@ -105,6 +106,30 @@ describe.concurrent("pruning", () => {
     await box.project.set([kept, claim("data")]).apply();
     await box.project.destroy();
     expect(await box.uids(claim("data"))).toEqual(before);
+  });
+
+  test("aggregated ClusterRoles that feed each other are not written back after their deletion", async () => {
+    const box = await cluster.sandbox();
+    const client = cluster.closeLater(connect(box.connection));
+    const role = (level: number, rest: object) => ({
+      apiVersion: "rbac.authorization.k8s.io/v1",
+      kind: "ClusterRole",
+      metadata: { name: `${box.namespace}-${level}`, labels: { [box.namespace]: `${level}` } },
+      ...rest,
+    });
+    const chain = Array.from({ length: 20 }, (_, level) =>
+      role(level + 1, {
+        aggregationRule: { clusterRoleSelectors: [{ matchLabels: { [box.namespace]: `${level}` } }] },
+      }),
+    );
+    const objects = [role(0, { rules: [{ apiGroups: [""], resources: ["pods"], verbs: ["get"] }] }), ...chain];
+    for (let round = 0; round < 5; round++) {
+      await client.apply({ name: "roles", objects });
+      await eventually(async () => (await box.get(chain.at(-1))).rules?.length);
+      await client.delete({ name: "roles" });
+      await sleep(200);
+      expect(await box.exist(...objects)).not.toContain(true);
+    }
   });
 
   test("a replacement is ready before what it replaces is pruned", async () => {
