@@ -7,6 +7,7 @@ import { FOLDER, PROVIDER } from "../stack/names";
 import { type Attributes, hclAttributes, jsonAttributes } from "./attributes";
 import type { Binding } from "./binding";
 import { bundleFile } from "./stack-folder";
+import { fitForTerrain } from "./terrain";
 
 /** CDKTF rewrites every key in a provider block to snake case, also a map's, unless it is inside a token. */
 function withKeysKept({ values, ...others }: Record<string, unknown>): Record<string, unknown> {
@@ -24,6 +25,7 @@ export class BundledProvider extends TerraformProvider {
       terraformProviderSource: PROVIDER.source,
       terraformGeneratorMetadata: { providerName: PROVIDER.localName, providerVersion: PROVIDER.version },
     });
+    fitForTerrain(this);
     // Asked for even with no set, so that the id outlives the last one.
     this.stateId = binding.support.stateId;
     binding.support.contributions.push({ construct: this, files: () => this.files() });

@@ -14,6 +14,7 @@ import { SetModel } from "./set-model";
 import { StackSupport } from "./stack-support";
 import { Status } from "./status";
 import { StockEmitter } from "./stock/emitter";
+import { fitForTerrain } from "./terrain";
 
 /** A set of Kubernetes objects that are applied, pruned and destroyed together. */
 export class Manifests extends TerraformResource {
@@ -25,6 +26,7 @@ export class Manifests extends TerraformResource {
     const binding = Cluster.isCluster(props?.cluster) ? props.cluster.bindingFor(scope) : undefined;
     const provider = binding?.bundledProvider;
     super(scope, id, { terraformResourceType: provider ? SET_RESOURCE : "terraform_data", provider });
+    fitForTerrain(this);
     const model = (this.model = new SetModel(this, props, binding));
     this.emitter = provider ? new BundledEmitter(model, provider) : new StockEmitter(model);
     this.support = StackSupport.of(this);

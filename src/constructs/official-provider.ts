@@ -7,6 +7,7 @@ import { hasPlaceholder } from "../manifest/placeholders";
 import { FOLDER } from "../stack/names";
 import type { Binding } from "./binding";
 import { expressionFor, portableTemplate } from "./templates";
+import { fitForTerrain } from "./terrain";
 
 /** With no path of its own, the provider would read those in KUBE_CONFIG_PATHS. */
 const EMPTY_KUBECONFIG = `${FOLDER.root}/empty-kubeconfig`;
@@ -84,7 +85,7 @@ export function officialProvider(binding: Binding): KubernetesProvider {
     ...{ configContext: "", configContextAuthInfo: "", configContextCluster: "", username: "", password: "" },
   });
   binding.support.contributions.push({ construct: provider, files: () => [{ path: EMPTY_KUBECONFIG, content: "" }] });
-  return provider;
+  return fitForTerrain(provider);
 }
 
 function execOf({ exec, eks }: Connection, hasNode: boolean): ExecOptions | undefined {

@@ -5,6 +5,7 @@ import { type Findings, formatProblem, ManifestsError } from "../manifest/proble
 import type { StackFile } from "../stack/files";
 import { dependsOnFor, isBlock, nodeDependencies } from "./dependencies";
 import { EXTRA_BLOCKS_FILE, lockProviders, writeStackFiles } from "./stack-folder";
+import { fitForTerrain } from "./terrain";
 
 /** What a construct of this library adds to its stack. */
 export interface Contribution {
@@ -47,7 +48,7 @@ export class StackSupport extends Construct {
    */
   get stateId(): string {
     if (!this.identity) {
-      this.identity = new TerraformResource(this, "state", { terraformResourceType: "terraform_data" });
+      this.identity = fitForTerrain(new TerraformResource(this, "state", { terraformResourceType: "terraform_data" }));
       this.identity.overrideLogicalId("cdktf_manifests");
     }
     return this.identity.getStringAttribute("id");

@@ -11,6 +11,7 @@ import { STATUS_RESOURCE } from "../stack/names";
 import { type Attributes, hclAttributes, jsonAttributes } from "./attributes";
 import type { SetModel } from "./set-model";
 import { StackSupport } from "./stack-support";
+import { fitForTerrain } from "./terrain";
 
 const ARGUMENTS = v.object({ selector: options(SELECTOR_ENTRIES), path: jsonPath });
 
@@ -27,6 +28,7 @@ export class Status extends TerraformResource {
       provider: model.binding?.bundledProvider,
       dependsOn: [model.construct],
     });
+    fitForTerrain(this);
     StackSupport.of(this).contributions.push({
       construct: this,
       check: () => ({ errors: this.problems(), warnings: [] }),

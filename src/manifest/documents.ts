@@ -91,7 +91,9 @@ function syntaxAdvice(text: string, { mark, reason }: YAMLException): string {
     .join("\n");
   if (nearby.includes("{{")) return "It looks like a template. Render a chart with the helm option.";
   if (/^ *\t/m.test(nearby)) return "Indent with spaces, not tabs.";
-  if (/^ *\u00a0/m.test(nearby)) return "It is indented with no-break spaces. Use plain spaces.";
+  if (/(^ *|:)\u00a0/m.test(text)) return "It has no-break spaces, as after copying from a web page. Use plain spaces.";
+  if (/^```/m.test(text)) return "Remove the Markdown fence (```) around it.";
+  if (/^\s*\/\//m.test(text)) return "Comments start with #, not //.";
   if (reason.includes("alias")) return "Quote a value that starts with *.";
   return "Check the indentation and the quotes at this line and just above it.";
 }

@@ -48,7 +48,7 @@ describe.concurrent("the command line", () => {
 
     const after = yaml(configMap("a", { key: "new" }), secret("login", { password: "hunter3" }));
     const [text, json] = [await run("diff app -", after), await run("diff app - --json", after)];
-    expect(text.stdout).toMatch(/-  key: value\n\+  key: new.*\+  password: \(sensitive, changed\)/s);
+    expect(text.stdout).toMatch(/- {2}key: value\n\+ {2}key: new.*\+ {2}password: \(sensitive, changed\)/s);
     expect(JSON.parse(json.stdout).changes).toHaveLength(2);
     expect(text.stdout + json.stdout).not.toMatch(/hunter|aHVudGVy/);
     expect([(await run("diff app absent.yaml")).code, (await run("diff")).code]).toEqual([2, 2]);
@@ -58,7 +58,7 @@ describe.concurrent("the command line", () => {
     const { box, run } = await connected();
     const applied = await succeeds(run("apply app - --var NAME=b", yaml(deployment("web"), configMap("${NAME}"))));
     expect(applied.stdout).toMatch(
-      /^created  ConfigMap \S+\/b\ncreated  Deployment \S+\n(waiting .*\n)+ready    Deployment \S+\nDone: 2 changes.\n$/,
+      /^created {2}ConfigMap \S+\/b\ncreated {2}Deployment \S+\n(waiting .*\n)+ready {4}Deployment \S+\nDone: 2 changes.\n$/,
     );
     expect((await fails(run("apply app -", yaml(deployment("web"))))).stderr).toMatch(
       /would delete ConfigMap \S+\/b.*--yes/,

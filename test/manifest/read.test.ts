@@ -135,8 +135,11 @@ describe("refusals", () => {
     ],
     [
       `${map("a", "data: {k: one}")}\n---\n${map("a", "data: {k: two}")}`,
-      /yaml:8  ConfigMap default\/a\s+This object is also declared at yaml:1/,
+      /yaml:8 {2}ConfigMap default\/a\s+This object is also declared at yaml:1/,
     ],
+    [`\`\`\`yaml\n${map("a")}\`\`\``, /Markdown fence/],
+    [map("a").replace(": ", ":\u00a0"), /no-break spaces/],
+    [`// exported\n${JSON.stringify(configMap("a"), null, 2)}`, /Comments start with #/],
     ["# only a comment", /There are no objects/],
   ] as [string, RegExp][])("Y4, Y9, Y10: %j", ([yaml, message]) => {
     expect(report({ yaml })).toMatch(message);

@@ -85,39 +85,49 @@ describe.concurrent("a new project outside the checkout", { timeout: 600_000 }, 
 
     expect((await local("jest", "--ci")).stderr).toMatch(/Snapshots: +1 passed/);
     expect((await local("cdktf-manifests", "validate", "k8s")).stdout).toContain("2 objects, 0 errors");
-    const typed = `new (require("@cdktf/provider-kubernetes/lib/config-map-v1").ConfigMapV1)(stack, "typed", {
-      provider: cluster.kubernetesProvider, metadata: { name: "typed", namespace: "packed" }, dependsOn: [stack.node.findChild("shop")] });`;
+    const typed = `const { TerraformResource } = require("cdktf");
+      new TerraformResource(stack, "typed", {
+        terraformResourceType: "kubernetes_config_map_v1", provider: cluster.kubernetesProvider, dependsOn: [stack.node.findChild("shop")],
+      }).addOverride("metadata", { name: "typed", namespace: "packed" });`;
     writeFileSync(
       `${root}/main.ts`,
       readFileSync(`${root}/main.ts`, "utf8").replace("app.synth()", `${typed}\napp.synth()`),
     );
     await local("tsc");
-    expect((await cdktf("diff")).text).toContain("Plan: 3 to add");
+    expect((await cdktf("diff", "--no-color")).text).toContain("Plan: 3 to add");
     await cdktf("deploy", "--auto-approve");
     expect([(await live(deployment("web")))?.status, await live(configMap("typed"))]).toMatchObject([
       { availableReplicas: 1 },
       {},
     ]);
-    expect((await cdktf("diff")).text).toContain("No changes.");
+    expect((await cdktf("diff", "--no-color")).text).toContain("No changes.");
     await cdktf("destroy", "--auto-approve");
     expect(await live(deployment("web"))).toBeUndefined();
 
-    // The same app on CDK Terrain, as HCL.
+    // The same app on CDK Terrain.
     rmSync(`${root}/cdktf.out`, { recursive: true });
     writeFileSync(
       `${root}/main.js`,
-      readFileSync(`${root}/main.js`, "utf8").replace('require("cdktf")', 'require("cdktn")'),
+      readFileSync(`${root}/main.js`, "utf8").replaceAll('require("cdktf")', 'require("cdktn")'),
     );
-    await cdktf("synth", "--hcl");
+    await exec("node", "main.js");
     for (const args of ["init", "apply -auto-approve"])
-      await exec("sh", "-c", `cd cdktf.out/stacks/packed && test -f cdk.tf && terraform ${args}`);
+      await exec("sh", "-c", `cd cdktf.out/stacks/packed && terraform ${args}`);
     expect(await live(configMap("typed"))).toBeDefined();
   });
 
   test("installs from a git URL, tests in node:test through import, and deploys", async () => {
-    const { exec, cdktf, live } = await consumer("cloned", [`git+file://${repository}`]);
+    const { root, exec, cdktf, live } = await consumer("cloned", [`git+file://${repository}`]);
     expect((await exec("node", "--test", "snapshot.node.mjs")).stdout).toMatch(/pass 1/);
     await cdktf("deploy", "--auto-approve");
     expect((await live(deployment("web")))?.status).toMatchObject({ availableReplicas: 1 });
+
+    rmSync(`${root}/cdktf.out`, { recursive: true });
+    await cdktf("synth", "--hcl");
+    await exec(
+      "sh",
+      "-c",
+      "cd cdktf.out/stacks/cloned && test -f cdk.tf && terraform init && terraform plan -detailed-exitcode",
+    );
   });
 });
