@@ -3,6 +3,7 @@ import { DefaultTokenResolver, StringConcat, Token, Tokenization } from "cdktf";
 import type { IConstruct } from "constructs";
 import type { Json, JsonObject } from "../manifest/json";
 import { escapeLiteral, placeholder, placeholdersIn } from "../manifest/placeholders";
+import { ManifestsError } from "../manifest/problem";
 import type { References } from "../manifest/read";
 import { splitTemplate, type TemplatePart } from "./templates";
 
@@ -38,6 +39,11 @@ export class TerraformReferences implements References {
   encode(value: unknown): Json | undefined {
     if (typeof value !== "string")
       return this.isReference(value) ? this.encodeResolved(this.resolve(value)) : undefined;
+    if (value.includes("#{TfToken[") || value === Token.STRING_MAP_TOKEN_VALUE) {
+      throw new ManifestsError(
+        "A list or map reference was taken apart in JavaScript. Use it whole, or use Fn.element, Fn.join or Fn.lookup.",
+      );
+    }
     return escapeLiteral(value).replace(TOKENS, (token) => this.encodeToken(token));
   }
 

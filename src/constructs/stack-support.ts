@@ -31,6 +31,8 @@ export class StackSupport extends Construct {
   readonly contributions: Contribution[] = [];
   private identity: TerraformResource | undefined;
   private report: { readonly contributions: number; readonly errors: readonly string[] } | undefined;
+  /** Aspects run again for each `Testing.synth`. */
+  private readonly ordered = new Set<IConstruct>();
   private readonly warned = new Set<string>();
 
   private constructor(readonly stack: TerraformStack) {
@@ -77,8 +79,10 @@ export class StackSupport extends Construct {
   }
 
   private orderAfterSets(construct: IConstruct): void {
-    const wanted = isBlock(construct) ? nodeDependencies(construct) : [];
-    if (wanted.length === 0 || !isBlock(construct)) return;
+    if (!isBlock(construct) || this.ordered.has(construct)) return;
+    const wanted = nodeDependencies(construct);
+    if (wanted.length === 0) return;
+    this.ordered.add(construct);
     const sets = this.contributions.filter(({ isSet }) => isSet).map((each) => each.construct);
     const awaited = sets.filter((set) => set.node.scopes.some((scope) => wanted.includes(scope)));
     if (awaited.length > 0 && !sets.includes(construct))

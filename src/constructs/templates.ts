@@ -37,7 +37,7 @@ export function splitTemplate(template: string): TemplatePart[] {
 export function quoted(text: string): string {
   return JSON.stringify(text)
     .slice(1, -1)
-    .replace(/\\(.)|[$%#&](?=\{)/g, (found, escaped?: string) => {
+    .replace(/\\(.)|[$%](?=\{)/g, (found, escaped?: string) => {
       if (escaped === undefined) return unicodeEscape(found);
       // HCL has neither of these two escapes.
       return escaped === "b" || escaped === "f" ? unicodeEscape(escaped === "b" ? "\b" : "\f") : found;
@@ -48,8 +48,7 @@ export function quoted(text: string): string {
 export function joinTemplate(parts: readonly TemplatePart[]): string {
   const pieces = parts.map((part, index) => {
     if ("expression" in part) return `\${${part.expression}}`;
-    // The last alternative would be a token to CDKTF.
-    const danger = index < parts.length - 1 ? /[$%]+(?=\{|$)|[#&](?=\{TfToken)/g : /[$%]+(?=\{)|[#&](?=\{TfToken)/g;
+    const danger = index < parts.length - 1 ? /[$%]+(?=\{|$)/g : /[$%]+(?=\{)/g;
     return part.text.replace(danger, (run) => `\${"${run}"}`);
   });
   return pieces.join("");

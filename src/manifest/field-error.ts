@@ -1,5 +1,5 @@
 import { type FieldPath, formatPath } from "./json";
-import type { Problem } from "./problem";
+import { ManifestsError, type Problem } from "./problem";
 
 /** A fault at one place in a document. A message that starts in lower case continues after the path. */
 export class FieldError extends Error {
@@ -12,6 +12,7 @@ export class FieldError extends Error {
 }
 
 export function problemAt(document: { locate(path?: FieldPath): string }, error: unknown): Problem {
+  if (error instanceof ManifestsError) return { where: document.locate(), message: error.message };
   if (!(error instanceof FieldError)) throw error;
   const subject = /^[a-z]/.test(error.message) ? `${formatPath(error.path) || "The document"} ` : "";
   return { where: document.locate(error.path), message: subject + error.message };

@@ -103,10 +103,7 @@ export class Declaration {
       checkIdentity(resolved.object);
       return { ...resolved, template, locate, declaredAs: key, isShared: key === this.sharedNamespace };
     } catch (error) {
-      const problems = error instanceof ManifestsError ? error.problems : [problemAt({ locate }, error)];
-      this.errors.push(
-        ...problems.map(({ message }) => ({ where: locate(), object: describe(refOf(template)), message })),
-      );
+      this.errors.push({ ...problemAt({ locate }, error), object: describe(refOf(template)) });
       return undefined;
     }
   }

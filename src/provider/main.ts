@@ -1,8 +1,7 @@
-import type { Http2Session, IncomingHttpHeaders, ServerHttp2Stream } from "node:http2";
 import { messageOf } from "../manifest/problem";
 import { printEksCredential } from "./eks-credential";
 import { answerCall, type Method } from "./protocol/grpc";
-import { isStartedByTerraform, listenForTerraform, WINDOW_BYTES } from "./protocol/handshake";
+import { isStartedByTerraform, listenForTerraform } from "./protocol/handshake";
 import { providerService } from "./service";
 import { Session } from "./session";
 
@@ -24,15 +23,10 @@ async function serve(): Promise<void> {
     .on("SIGHUP", exit);
   // Dying would leave Terraform with "Plugin did not respond". This way each call under way fails with the reason.
   process.on("uncaughtException", (error) => session.interrupt(error));
-  await listenForTerraform((server) => {
-    server.on("stream", (stream: ServerHttp2Stream, headers: IncomingHttpHeaders) =>
-      answerCall(stream, methods.get(headers[":path"] ?? "")),
-    );
-    server.on("session", (connection: Http2Session) => {
-      connection.setLocalWindowSize(WINDOW_BYTES);
-      // Terraform was killed, and nothing more must be written in its name.
-      connection.once("close", exit);
-    });
+  await listenForTerraform((connection) => {
+    connection.on("stream", (stream, headers) => answerCall(stream, methods.get(headers[":path"] ?? "")));
+    // Terraform was killed, and nothing more must be written in its name.
+    connection.once("close", exit);
   });
 }
 

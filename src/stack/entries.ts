@@ -23,7 +23,7 @@ const SUMMARY = "(body)";
  * that Unicode normalisation would alter.
  */
 export function inertJson(value: unknown): string {
-  return toJson(value).replace(/[$%#&](?=\{)|[^ -~⟦⟧]/g, unicodeEscape);
+  return toJson(value).replace(/[$%](?=\{)|[^ -~⟦⟧]/g, unicodeEscape);
 }
 
 export function sha256Of(text: string): string {

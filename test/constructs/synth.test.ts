@@ -86,6 +86,14 @@ describe("C3: refusals", () => {
       (stack, cluster) => ["a", "b"].map((id) => new Manifests(stack, id, { cluster, objects: [configMap("x")] })),
     ],
     [
+      "was taken apart in JavaScript",
+      (stack, cluster) =>
+        new Manifests(stack, "a", {
+          cluster,
+          objects: [configMap("x", { first: new TerraformVariable(stack, "v", {}).listValue[0] })],
+        }),
+    ],
+    [
       "prod/a has the same name",
       (stack, cluster) =>
         ["a", "b"].map((id) => new Manifests(stack, id, { cluster, name: "same", objects: [configMap(id)] })),

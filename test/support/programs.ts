@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { findProgram, installPackage, PROGRAMS } from "../../src/testing/binaries";
+import { installPackage, PROGRAMS } from "../../src/testing/binaries";
 
 export const ROOT = path.resolve(__dirname, "../..");
 
@@ -27,8 +27,7 @@ export function program(pack: keyof typeof PACKAGES, name: string = pack) {
   return path.join(installPackage(PACKAGES[pack]), "bin", name);
 }
 
-let terraform: string | undefined;
-export const defaultTerraform = () => (terraform ??= findProgram(PROGRAMS.terraform));
+export const defaultTerraform = () => program("terraform");
 
 /** Nothing of the user's: no HOME, no kubeconfig, no proxy, and no way to AWS's metadata service. */
 export function bareEnv(home: string) {

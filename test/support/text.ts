@@ -8,7 +8,7 @@ export const AWKWARD_TEXT = [
   "ends in $",
   'back\\slash \\n "quoted" \\u0041',
   "line\r\nbreak\n\ttab\b\f",
-  "#{TfToken[TOKEN.0]} &{x}",
+  "#{x} &{y}",
   "⟦ ⟧ ⟦⟧ ⟦var.x⟧",
   "😀 \u0085 \u2028 \ufeff \u007f",
   "cafe\u0301",
