@@ -7,7 +7,7 @@ import { isAppliedBy, ownersOf } from "./managed-fields";
 import type { ApplyOptions } from "./options";
 
 /** While this annotation stays the same, a Secret keeps the values that it has. */
-export const SECRET_VERSION = "cdktf-manifests/secret-version";
+const SECRET_VERSION = "cdktf-manifests/secret-version";
 
 const REPLICAS = ["spec", "replicas"];
 const CA_BUNDLES = [

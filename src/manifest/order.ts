@@ -3,7 +3,7 @@ import { CRD, definedKind, isBuiltIn } from "./kinds";
 import { describe, groupKindOf, keyOf, type KubeObject, type Manifest, refOf } from "./object";
 import { ManifestsError } from "./problem";
 
-export const DEPENDS_ON = "config.kubernetes.io/depends-on";
+const DEPENDS_ON = "config.kubernetes.io/depends-on";
 
 /** Objects are applied in this order, and deleted in the opposite one. */
 enum Rank {

@@ -41,7 +41,7 @@ export function takesOnlyText(kind: unknown, path: FieldPath): boolean {
 /** Gives the value of a placeholder, or undefined while it is not known: the placeholder then stays. */
 export type Lookup = (name: string) => Json | undefined;
 
-export function fillText(text: string, lookup: Lookup): string {
+function fillText(text: string, lookup: Lookup): string {
   return text.replace(PLACEHOLDERS, (whole, name: string) => {
     const value = name ? lookup(name) : "⟦";
     if (value === undefined) return whole;

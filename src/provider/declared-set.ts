@@ -5,6 +5,11 @@ import type { Call } from "./resource";
 import type { Session } from "./session";
 import type { SetState } from "./set-state";
 
+export interface ConfiguredSet extends DeclaredSet {
+  /** False if some objects were left out, since their very names are not known yet. */
+  readonly areNamesKnown: boolean;
+}
+
 function known(value: unknown): string {
   return typeof value === "string" ? value : "(not known yet)";
 }
@@ -25,12 +30,7 @@ function contextOf(session: Session, call: Call, state: SetState, prior: SetStat
 }
 
 /** The set as the configuration wants it. */
-export function configuredSet(
-  session: Session,
-  call: Call,
-  config: SetState,
-  prior: SetState | null,
-): DeclaredSet & { areNamesKnown: boolean } {
+export function configuredSet(session: Session, call: Call, config: SetState, prior: SetState | null): ConfiguredSet {
   const declaration = new Declaration(call, config, "configuration");
   const { options } = declaration;
   const terraform = { ...contextOf(session, call, config, prior), isMigrating: options.migrating ?? false };

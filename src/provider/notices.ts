@@ -1,7 +1,8 @@
 import { isContainer } from "../apply/cascade";
 import { type Change, isWrite } from "../apply/changes";
 import { listOf } from "../apply/delete";
-import type { Plan } from "../apply/plan";
+import { markOf, PART_OF } from "../apply/mark";
+import { isUnfinished, type Plan } from "../apply/plan";
 import type { Removal } from "../apply/removals";
 import { differingPaths } from "../manifest/differences";
 import { formatPath } from "../manifest/json";
@@ -10,6 +11,7 @@ import { describe, isSecret, type ObjectRef } from "../manifest/object";
 import { abridge } from "../manifest/problem";
 import { bodyDigestOf } from "../stack/entries";
 import type { Entry } from "./declaration";
+import type { ConfiguredSet } from "./declared-set";
 import type { Call } from "./resource";
 
 // To Terraform a set is one resource that changes in place: its summary says "0 to destroy" whatever is pruned.
@@ -36,7 +38,8 @@ export function announceSpared(call: Call, name: string, removals: readonly Remo
 }
 
 /** Says what the diff cannot. */
-export function announce(call: Call, name: string, plan: Plan, areNamesKnown: boolean): void {
+export function announce(call: Call, set: ConfiguredSet, plan: Plan): void {
+  const { name, areNamesKnown, terraform } = set;
   announceDeletions(
     call,
     name,
@@ -51,6 +54,9 @@ export function announce(call: Call, name: string, plan: Plan, areNamesKnown: bo
     `The set ${name} will replace objects, to change immutable fields`,
     named(({ action }) => action === "replace"),
   );
+  const unmarked = named(
+    ({ title, live }) => title?.by === "mark" && !(live?.metadata.labels?.[PART_OF] && markOf(live)),
+  );
   const isTakenOver = ({ action, title }: Change): boolean =>
     action === "update" && (title?.by === "adoption" || title?.by === "migration");
   warnOf(call, `The set ${name} will take over objects that exist`, named(isTakenOver));
@@ -62,6 +68,10 @@ export function announce(call: Call, name: string, plan: Plan, areNamesKnown: bo
       (workload) => `${workload}: restarts, for the configuration that it uses`,
     ),
     ...plan.changes.flatMap(largeEdit),
+    ...(unmarked.length > 0 ? [`${abridge(unmarked)}: the set's marks were removed, and are put back`] : []),
+    ...(!terraform?.isNew && isUnfinished(set, plan)
+      ? ["The cluster has no record of a finished apply, so this one waits for every object"]
+      : []),
   ]);
 }
 

@@ -57,5 +57,5 @@ export interface Resource<State = object, Private = object> {
   read(call: Call, stored: Stored<State, Private>): Promise<Stored<State | null, Private>>;
   plan(call: Call, proposal: Proposal<State, Private>): Promise<Stored<State | null, Private>>;
   apply(call: Call, proposal: Proposal<State, Private>): Promise<Stored<State | null, Private>>;
-  import?(call: Call, id: string): Promise<State>;
+  import?(id: string): Promise<State>;
 }

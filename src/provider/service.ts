@@ -112,8 +112,8 @@ export function providerService(session: Session): Record<string, Method> {
       const result = await resourceOf(request).apply(call, proposalIn(request));
       return { 1: dynamicValue(result.state), 2: privateOut(result.private) };
     }),
-    ImportResourceState: method(2, async (request, call) => {
-      const state = await resourceOf(request).import?.(call, request.text(2));
+    ImportResourceState: method(2, async (request) => {
+      const state = await resourceOf(request).import?.(request.text(2));
       if (!state) throw new ManifestsError(`A ${request.text(1)} needs no import: the next apply makes it again.`);
       return { 1: [{ 1: request.text(1), 2: dynamicValue(state) }] };
     }),

@@ -5,6 +5,7 @@ import { toJson } from "../manifest/json";
 import { ManifestsError } from "../manifest/problem";
 import { ClaimIndex, type Claims } from "../stack/claims";
 import type { Schema } from "./protocol/schema";
+import { RecentReads } from "./recent-reads";
 import { type ValueMap, Values } from "./references";
 import type { Call } from "./resource";
 
@@ -44,6 +45,7 @@ const WRITE_FIRST_CONTACT_MS = 20_000;
 
 /** One configured provider: a cluster, for the length of one plan or apply. */
 export class Session {
+  readonly reads = new RecentReads();
   claims: Claims = {};
   claimIndex = new ClaimIndex({});
   /** Another spelling of the host may still be this cluster, so these sets are never taken for abandoned. */

@@ -32,7 +32,6 @@ export const SET_SCHEMA: Schema = {
 
 export type EntryMap = Readonly<Record<string, string>>;
 export type Section = "objects" | "patches";
-export const SECTIONS: readonly Section[] = ["objects", "patches"];
 
 /** What is required is null after an import. */
 export interface SetState {

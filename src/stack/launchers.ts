@@ -1,3 +1,4 @@
+import { sha256Of } from "./entries";
 import type { StackFile } from "./files";
 import { FOLDER, PROVIDER } from "./names";
 
@@ -37,4 +38,14 @@ export function mirrorFiles(mirror: string): StackFile[] {
       ? { path: `${path}.cmd`, content: WINDOWS_LAUNCHER, mode: 0o755 }
       : { path, content: POSIX_LAUNCHER, mode: 0o755 };
   });
+}
+
+/** The lock file's checksums for all platforms: each is that of a list of a package's files and their checksums. */
+export function launcherChecksums(): string[] {
+  const listings = mirrorFiles("").map(
+    ({ path, content }) => `${sha256Of(String(content))}  ${path.split("/").at(-1)}\n`,
+  );
+  return [...new Set(listings)]
+    .map((listing) => `h1:${Buffer.from(sha256Of(listing), "hex").toString("base64")}`)
+    .sort();
 }

@@ -1,3 +1,6 @@
+import { launcherChecksums } from "./launchers";
+import { PROVIDER } from "./names";
+
 export interface RequiredProvider {
   readonly source?: string;
   readonly version?: string;
@@ -18,7 +21,7 @@ function isAt(entry: string | undefined, version: string): boolean {
 
 /**
  * `cdktf deploy` runs `terraform providers lock` unless the lock file names every provider at its version, and that
- * command asks registries only, which cannot have ours. So this names them; `terraform init` adds the checksums.
+ * command asks registries only, which cannot have ours. So this names them; `terraform init` adds the others' checksums.
  * An entry that still matches its pin is never touched.
  */
 export function withProvidersLocked(
@@ -35,7 +38,9 @@ export function withProvidersLocked(
     const isRenamed =
       !isCdktfRunningTofu && isAt(entryIn(text, address.replace(TERRAFORM_REGISTRY, OPENTOFU_REGISTRY)), version);
     if (isAt(entry, version) || isRenamed) return text;
-    const fresh = `provider "${address}" {\n  version     = "${version}"\n  constraints = "${version}"\n}\n`;
+    const checksums = address === PROVIDER.source ? launcherChecksums().map((checksum) => `    "${checksum}",\n`) : [];
+    const hashes = checksums.length > 0 ? `  hashes = [\n${checksums.join("")}  ]\n` : "";
+    const fresh = `provider "${address}" {\n  version     = "${version}"\n  constraints = "${version}"\n${hashes}}\n`;
     return entry ? text.replace(entry, fresh) : `${text}${text ? "\n" : ""}${fresh}`;
   }, lockFile);
 }

@@ -136,7 +136,7 @@ describe.concurrent("true plans", () => {
     const box = await cluster.sandbox();
     await box.project.set([configMap("a", { kept: "1", changed: "1" })]).apply();
     await box.kubectl("replace -f -", configMap("a", { kept: "1", changed: "2" }));
-    await box.project.apply();
+    expect((await box.project.apply()).text).toContain("the set's marks were removed");
     expect((await box.get(configMap("a"))).data.changed).toBe("1");
     await box.project.expectEmptyPlan();
   });

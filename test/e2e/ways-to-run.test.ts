@@ -37,6 +37,14 @@ describe.concurrent("every way to run it", () => {
     expect((await project.set([login]).planFails()).text).toContain("needs Terraform or OpenTofu 1.11 or later");
   });
 
+  test("the provider runs on a newer Node.js", async () => {
+    const box = await cluster.sandbox();
+    box.project.env.CDKTF_MANIFESTS_NODE = program("newerNode", "node");
+    await box.project.set([login]).apply();
+    await box.project.expectEmptyPlan();
+    expect(await box.exist(login)).toEqual([true]);
+  });
+
   test("with no Node.js, Terraform shows what to install", async () => {
     const { project } = await cluster.sandbox();
     project.env.CDKTF_MANIFESTS_NODE = "/absent/node";
@@ -95,9 +103,9 @@ describe.concurrent("every way to run it", () => {
     );
     project.set([login]);
     appendFileSync(bundle, "\n// an earlier release\n");
-    await project.apply();
     const locked = readFileSync(lockFile, "utf8");
-    expect(locked).toContain("h1:");
+    expect((await succeeds(project.start("init").done)).text).not.toContain("Warning");
+    await project.apply();
     await project.set([login]).expectEmptyPlan();
     expect([readFileSync(lockFile, "utf8"), readFileSync(bundle, "utf8").includes("an earlier release")]).toEqual([
       locked,

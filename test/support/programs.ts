@@ -12,6 +12,7 @@ export const PACKAGES = {
   oldestTerraform: "terraform=1.11.2",
   tooOldTerraform: "terraform=1.10.3",
   tofu: "opentofu=1.11.5",
+  newerNode: "nodejs=24.16.0",
   kubectl: "kubernetes-client=1.34.3",
   helm: "kubernetes-helm=4.2.0",
   kustomize: "kustomize=5.8.1",

@@ -1,0 +1,63 @@
+import { planDestroy } from "../apply/destroy";
+import { checkPlan } from "../apply/dry-run";
+import { timeoutMs } from "../apply/options";
+import { hasWork, makePlan, type Plan } from "../apply/plan";
+import type { DeclaredSet } from "../apply/set";
+import type { Snapshot } from "../apply/snapshot";
+import { ConnectionError, isAccessFailure, KubeError } from "../kube/errors";
+import { keyOf, refOf } from "../manifest/object";
+import { messageOf } from "../manifest/problem";
+import { findAbandoned, looksAfterAbandoned } from "./abandoned";
+import { type ConfiguredSet, setToDestroy } from "./declared-set";
+import { announce, announceDeletions, announceSpared } from "./notices";
+import type { Call } from "./resource";
+import type { Session } from "./session";
+import type { SetState } from "./set-state";
+
+/** Checks the configuration against the cluster, as far as that can be done at plan. Gives whether to apply. */
+export async function survey(session: Session, call: Call, set: ConfiguredSet): Promise<boolean> {
+  try {
+    if (session.isConnected) return await surveyCluster(session, call, set);
+  } catch (error) {
+    if (session.reads.refreshed.has(set.name) || !mayPass(error, set)) throw error;
+    call.warn(
+      `The set ${set.name} could not be checked against the cluster yet`,
+      `It is checked before its first write. ${messageOf(error)}`,
+    );
+  }
+  const declared = new Set(set.manifests.map(({ object }) => keyOf(refOf(object))));
+  const departed = set.terraform?.remembered.filter((ref) => !declared.has(keyOf(ref))) ?? [];
+  announceDeletions(call, set.name, departed, false);
+  return true;
+}
+
+async function surveyCluster(session: Session, call: Call, set: ConfiguredSet): Promise<boolean> {
+  const client = session.forReading(timeoutMs(set.options)).with(set.terraform?.isNew ? { firstContactUntil: 0 } : {});
+  const check = async (snapshot: Snapshot): Promise<Plan> =>
+    checkPlan(client, set, snapshot, await makePlan(client, set, snapshot), { isFinal: false });
+  const [plan, abandoned] = await Promise.all([
+    session.reads.borrow(set, check),
+    looksAfterAbandoned(session, set) ? findAbandoned(session, client, set) : [],
+  ]);
+  const leftovers = abandoned.flatMap(({ removals }) => removals);
+  announce(call, set, { ...plan, removals: [...plan.removals, ...leftovers] });
+  return hasWork(set, plan) || leftovers.length > 0;
+}
+
+/** A cluster that is still coming up gets its time during the apply. A wrong certificate will not mend. */
+function mayPass(error: unknown, { terraform }: DeclaredSet): boolean {
+  if (error instanceof ConnectionError) return error.isTransient;
+  // A failing plugin may be one that a dependency installs.
+  return isAccessFailure(error) && (error instanceof KubeError || terraform?.hasDependencies === true);
+}
+
+/** Says which objects a destroy would leave. */
+export async function surveyDestroy(session: Session, call: Call, state: SetState): Promise<void> {
+  const set = setToDestroy(session, call, state);
+  if (!set) return call.warn(`The set ${state.name} moves to another resource`, "Destroying this one deletes nothing.");
+  if (!session.reads.refreshed.has(set.name)) return;
+  const { removals } = await session.reads.borrow(set, (snapshot) =>
+    planDestroy({ client: session.forReading(), set }, snapshot),
+  );
+  announceSpared(call, set.name, removals);
+}
