@@ -78,6 +78,20 @@ test("Y11: a custom resource is checked against its CRD", () => {
   });
 });
 
+test.for([
+  null,
+  "text",
+  { enum: "red" },
+  { type: "object", properties: null },
+  { required: 1 },
+  { type: "array", items: 1 },
+  { $ref: "v1/Secret" },
+])("a CRD's malformed part %j judges nothing", (size) => {
+  const definition = widgetDefinition("g", { spec: { properties: { size } } });
+  const resources = [1, { a: 1 }, [1]].map((value, index) => widget("g", `w${index}`, { size: value }));
+  expect(check({ objects: [definition, ...resources] }).errors).toBe("");
+});
+
 test("a patch may leave required fields out, and a Secret's value is never quoted", () => {
   expect(check({ patches: [{ ...deployment("a"), spec: { replicas: 2 } }] }).errors).toBe("");
   expect(check({ objects: [secret("a", { pin: 493817 })] }).errors).toMatch(

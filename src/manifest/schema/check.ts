@@ -71,7 +71,7 @@ export class SchemaChecker {
     const format = schema && nameFormatOf(object);
     if (format) checkFormat(object.metadata.name, format, ["metadata", "name"], report);
     if (isCustom) walk(object.metadata, { $ref: "meta/v1/ObjectMeta" }, ["metadata"], context);
-    if (schema) walk(object, schema, [], context);
+    if (schema) walk(object, schema, [], { ...context, isCustom: definition !== undefined });
   }
 
   /** A mutating webhook may fill in or correct values before the server validates them. */

@@ -3,6 +3,7 @@ import { hasPlaceholder, isWholePlaceholder } from "../placeholders";
 import { suggestion } from "../shape";
 import { dereference, type Schema } from "./built-in";
 import { TYPE_RULES } from "./rules";
+import { wellFormed } from "./well-formed";
 
 /** How sure it is that a server refuses: `type` always, the others depending on where the schema came from. */
 export type Fault = "type" | "unknown-field" | "enum" | "missing" | "value";
@@ -12,6 +13,8 @@ export interface Walk {
   report(fault: Fault, path: FieldPath, message: string): void;
   /** Whether messages must not quote values. */
   readonly isSecret: boolean;
+  /** Whether the schema is from a CRD. */
+  readonly isCustom?: boolean;
 }
 
 const QUANTITY = /^[+-]?\d*\.?\d*([numkMGTPE]|[KMGTPE]i|[eE][+-]?\d+)?$/;
@@ -20,12 +23,12 @@ const EMBEDDED_FIELDS = ["apiVersion", "kind", "metadata"];
 /** Checks a value against a schema. Nulls and references are not judged. */
 export function walk(value: Json | undefined, declared: Schema, path: FieldPath, context: Walk): void {
   if (value === null || value === undefined || isWholePlaceholder(value)) return;
-  const schema = dereference(declared);
+  const schema = context.isCustom ? wellFormed(declared) : dereference(declared);
   const wanted = typeMismatch(value, schema);
   if (wanted) return context.report("type", path, mismatchMessage(value, wanted, context.isSecret));
   if (isObject(value)) {
     walkObject(value, schema, path, context);
-    if (declared.$ref)
+    if (!context.isCustom && declared.$ref)
       TYPE_RULES.get(declared.$ref)?.(value, (fault, field, message) =>
         context.report(fault, [...path, ...field], message),
       );
