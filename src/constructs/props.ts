@@ -21,9 +21,9 @@ export interface ManifestsProps extends SourceOptions, ApplyOptions {
 }
 
 const address = formatted({
-  pattern: /^(module\.[\w-]+\.)*(module|kubernetes_manifest|kubectl_manifest|k8s_manifest)\.[\w-]+$/,
+  pattern: /^(module\.[\w-]+\.)*(module|kubernetes_\w+|kubectl_manifest|k8s_manifest)\.[\w-]+$/,
   advice:
-    "Give the address of a kubernetes_manifest, kubectl_manifest or k8s_manifest resource, or of a module of them, without an index.",
+    "Give the address of a kubernetes_*, kubectl_manifest or k8s_manifest resource, or of a module of them, without an index.",
 });
 
 /** Synth acts on these, so it has to know them. */

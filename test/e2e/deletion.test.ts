@@ -61,9 +61,9 @@ describe.concurrent("order", () => {
       service("public", { type: "LoadBalancer" }),
       deployment("controller"),
     ];
-    await box.project
-      .set([widgetDefinition(box.namespace), resource, balancer, controller], { timeout: 3, wait: false })
-      .apply();
+    const objects = [widgetDefinition(box.namespace), resource, balancer, controller];
+    await box.project.set(objects).apply();
+    await box.project.set(objects, { timeout: 3 }).apply();
     const [uid] = await box.uids(resource);
     const child = withMetadata(configMap("child"), {
       ...guarded,

@@ -244,4 +244,27 @@ describe.concurrent("migrateFrom", () => {
       expect(await box.exist(...objects)).toEqual([false, false, false]);
     },
   );
+
+  test("takes a set from the other engine, with its Secrets", async () => {
+    const box = await cluster.sandbox();
+    const project = box.project.withProviders("kubernetesProvider");
+    const members = [configMap("a"), secret("login", { password: "hunter2" })];
+    const synth = (connection: object, migrateFrom?: string[]) =>
+      project.synth(
+        (stack, cluster) => [
+          cluster.kubernetesProvider,
+          new Manifests(stack, "app", { cluster, objects: members, migrateFrom }),
+        ],
+        () => connection,
+      );
+    await synth(STOCK).apply();
+    const before = await box.uids(...members);
+    const addresses = project.state.resources
+      .map(({ type, name }: any) => `${type}.${name}`)
+      .filter((address: string) => address.startsWith("kubernetes_"));
+    await synth({}, addresses).init();
+    await project.apply();
+    expect(await box.uids(...members)).toEqual(before);
+    await project.expectEmptyPlan();
+  });
 });

@@ -1,7 +1,7 @@
 import { isObject, type Json } from "../../manifest/json";
 import type { KubeObject } from "../../manifest/object";
 import { hasPlaceholder } from "../../manifest/placeholders";
-import { builtInSchemaOf, dereference, type Schema } from "../../manifest/schema/built-in";
+import { builtInSchemaOf, dereference, fieldSchema, type Schema } from "../../manifest/schema/built-in";
 import type { TerraformReferences } from "../references";
 import { joinTemplate } from "../templates";
 import { canonicalQuantity } from "./quantity";
@@ -35,11 +35,10 @@ export function toTerraformValue(object: KubeObject, references: TerraformRefere
     if (Array.isArray(value)) return value.map((item) => visit(item, schema.items ?? {}));
     if (!isObject(value)) return value;
     const entries = Object.entries(value).flatMap(([key, item = null]) => {
-      const known = schema.properties && Object.hasOwn(schema.properties, key) ? schema.properties[key] : undefined;
-      const child = known ?? (typeof schema.additionalProperties === "object" ? schema.additionalProperties : {});
+      const isField = Object.hasOwn(schema.properties ?? {}, key);
       const isEmptyList = Array.isArray(item) && item.length === 0;
-      const isOmitted = item === null || (known && (isEmptyList || (!item && OMITTED_WHEN_ZERO.has(key))));
-      return isOmitted ? [] : [[template(key), visit(item, child)] as const];
+      const isOmitted = item === null || (isField && (isEmptyList || (!item && OMITTED_WHEN_ZERO.has(key))));
+      return isOmitted ? [] : [[template(key), visit(item, fieldSchema(schema, key) ?? {})] as const];
     });
     return Object.fromEntries(entries);
   }

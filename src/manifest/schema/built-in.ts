@@ -46,3 +46,8 @@ export function builtInSchemaOf({ apiVersion, kind }: { apiVersion: string; kind
   const kinds = builtInSchemas().kinds[apiVersion];
   return kinds && Object.hasOwn(kinds, kind) ? { $ref: kinds[kind] } : undefined;
 }
+
+export function fieldSchema({ properties = {}, additionalProperties }: Schema, key: string): Schema | undefined {
+  if (Object.hasOwn(properties, key)) return properties[key];
+  return typeof additionalProperties === "object" ? additionalProperties : undefined;
+}

@@ -1,7 +1,7 @@
 import { type FieldPath, isObject, type Json, type JsonObject, toJson } from "../json";
 import { hasPlaceholder, isWholePlaceholder } from "../placeholders";
 import { suggestion } from "../shape";
-import { dereference, type Schema } from "./built-in";
+import { dereference, fieldSchema, type Schema } from "./built-in";
 import { TYPE_RULES } from "./rules";
 import { wellFormed } from "./well-formed";
 
@@ -45,8 +45,8 @@ function walkObject(value: JsonObject, schema: Schema, path: FieldPath, context:
   const isClosed = schema.type === "object" && !additionalProperties && !schema["x-kubernetes-preserve-unknown-fields"];
   for (const key of Object.keys(value)) {
     if (schema["x-kubernetes-embedded-resource"] && EMBEDDED_FIELDS.includes(key)) continue;
-    const child = Object.hasOwn(properties, key) ? properties[key] : additionalProperties;
-    if (typeof child === "object") walk(value[key], child, [...path, key], context);
+    const child = fieldSchema(schema, key);
+    if (child !== undefined) walk(value[key], child, [...path, key], context);
     else if (isClosed && !hasPlaceholder(key)) {
       const advice = suggestion(key, Object.keys(properties)) || " Check its spelling and its indentation.";
       context.report("unknown-field", [...path, key], `is not a known field.${advice}`);
