@@ -12,11 +12,12 @@ const SHORTEST_LINE = 12;
 /** Hides values in messages, since servers and webhooks quote what they refuse. It does no work until it is used. */
 export class Redactor {
   private readonly sources: (() => Iterable<readonly [value: Json | undefined, label: string]>)[] = [];
-  private compiled: { pattern: RegExp; labels: Map<string, string> } | undefined;
+  /** Each form of each value with its label, the longest first. */
+  private forms: [form: string, label: string][] | undefined;
 
   hide(values: () => Iterable<readonly [value: Json | undefined, label: string]>): void {
     this.sources.push(values);
-    this.compiled = undefined;
+    this.forms = undefined;
   }
 
   hideSecrets(objects: readonly KubeObject[]): void {
@@ -32,26 +33,36 @@ export class Redactor {
   }
 
   text(text: string): string {
-    const { pattern, labels } = (this.compiled ??= this.compile());
-    return labels.size === 0 ? text : text.replace(pattern, (found) => labels.get(found) ?? MASK);
+    const covered = new Uint8Array(text.length);
+    const found: { start: number; end: number; label: string }[] = [];
+    for (const [form, label] of (this.forms ??= this.allForms())) {
+      for (let start = text.indexOf(form); start >= 0; start = text.indexOf(form, start + form.length)) {
+        const end = start + form.length;
+        const isInsideWord = form.length <= WORD && /[A-Za-z\d]/.test(text.charAt(start - 1) + text.charAt(end));
+        if (isInsideWord || covered.subarray(start, end).includes(1)) continue;
+        covered.fill(1, start, end);
+        found.push({ start, end, label });
+      }
+    }
+    found.sort((left, right) => left.start - right.start);
+    const pieces = found.map(({ start, label }, index) => text.slice(found[index - 1]?.end ?? 0, start) + label);
+    return pieces.join("") + text.slice(found.at(-1)?.end ?? 0);
   }
 
   problem({ where, object, message }: Problem): Problem {
     return { where, object: object && this.text(object), message: this.text(message) };
   }
 
-  private compile(): { pattern: RegExp; labels: Map<string, string> } {
-    const labels = new Map<string, string>();
-    for (const [value, label] of this.sources.flatMap((source) => [...source()])) {
-      for (const form of leavesOf(value).flatMap(formsOf)) labels.set(form, label);
-    }
-    const alternatives = [...labels.keys()]
-      .sort((left, right) => right.length - left.length)
-      .map((form) => {
-        const literal = form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-        return form.length > WORD ? literal : `(?<![A-Za-z\\d])${literal}(?![A-Za-z\\d])`;
-      });
-    return { pattern: new RegExp(alternatives.join("|"), "g"), labels };
+  private allForms(): [string, string][] {
+    const values = this.sources.flatMap((source) => [...source()]);
+    const forms = new Map(
+      values.flatMap(([value, label]) =>
+        leavesOf(value)
+          .flatMap(formsOf)
+          .map((form) => [form, label]),
+      ),
+    );
+    return [...forms].sort(([left], [right]) => right.length - left.length);
   }
 }
 
@@ -60,7 +71,7 @@ function leavesOf(value: Json | undefined): string[] {
   return typeof value === "object" ? Object.values(value).flatMap(leavesOf) : [String(value)];
 }
 
-/** A regular expression cannot hold a value of any length, so a long one is hidden piece by piece. */
+/** The ways in which a message may quote a value. */
 function formsOf(value: string): string[] {
   if (value.trim().length < SHORTEST) return [];
   const quoted = toJson(value).slice(1, -1);
@@ -69,6 +80,5 @@ function formsOf(value: string): string[] {
     .map((line) => line.trim())
     .filter((line) => line.length >= SHORTEST_LINE);
   const goQuoted = quoted.replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
-  const forms = [value, value.trim(), quoted, goQuoted, Buffer.from(value).toString("base64"), ...lines];
-  return forms.flatMap((form) => form.match(/[^]{1,2000}(?:[^]{1,50}$)?/g) ?? []);
+  return [value, value.trim(), quoted, goQuoted, Buffer.from(value).toString("base64"), ...lines];
 }
