@@ -14,7 +14,7 @@ const layers = {
   constructs: ["manifest", "sources", "connection", "apply", "stack"],
   provider: ["manifest", "connection", "kube", "apply", "stack"],
   cli: ["manifest", "sources", "connection", "kube", "apply", "stack", "client"],
-  testing: ["manifest", "connection", "kube", "stack", "constructs"],
+  testing: ["manifest", "connection", "kube", "constructs"],
 };
 
 const oneWayImports = Object.entries(layers).map(([layer, allowed]) => {
