@@ -1,4 +1,4 @@
-import { hasCode } from "../kube/errors";
+import { hasCode, isMissingNamespace } from "../kube/errors";
 import { backoffMs, pause } from "../kube/requester";
 import { CONFIG_MAPS } from "../kube/types";
 import { keyOf, type ObjectRef } from "../manifest/object";
@@ -64,9 +64,7 @@ export async function applySet(
       return plan;
     });
   } catch (error) {
-    throw hasCode(error, 404) && error.details?.kind === "namespaces"
-      ? new ManifestsError(missingNamespace(run.set.namespace))
-      : error;
+    throw isMissingNamespace(error) ? new ManifestsError(missingNamespace(run.set.namespace)) : error;
   }
 }
 

@@ -1,4 +1,4 @@
-import { hasCode } from "../kube/errors";
+import { isMissingNamespace } from "../kube/errors";
 import { keyOf } from "../manifest/object";
 import { removeAll } from "./delete";
 import { deleteInventory, writeInventory } from "./inventory";
@@ -46,7 +46,7 @@ export async function destroySet(run: Run, approve?: (plan: Plan) => Promise<voi
   };
   const removals = await withLease(run, removeMembers).catch((error: unknown) => {
     // With its namespace gone there is nowhere to hold a lease, and no other run can write the set either.
-    if (hasCode(error, 404) && error.details?.kind === "namespaces") return removeMembers(run);
+    if (isMissingNamespace(error)) return removeMembers(run);
     throw error;
   });
   const spared = removals.filter(({ action }) => action === "release" || action === "hand over").map(({ ref }) => ref);

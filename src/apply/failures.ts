@@ -1,10 +1,10 @@
 import { CredentialError } from "../connection/credential";
 import type { KubeClient } from "../kube/client";
-import { ConnectionError, KubeError } from "../kube/errors";
+import { ConnectionError, isMissingNamespace, KubeError } from "../kube/errors";
 import { WEBHOOK_CONFIGURATIONS } from "../kube/types";
 import { childOf, listAt } from "../manifest/json";
 import { describe, type Manifest, refOf } from "../manifest/object";
-import { abridge, ManifestsError, type Problem, problemsOf } from "../manifest/problem";
+import { abridge, ManifestsError, type Problem, problemsOf, refuseIfAny } from "../manifest/problem";
 
 /** Collects the failures of work that runs side by side, so that they are all reported together. */
 export class Failures {
@@ -37,7 +37,7 @@ export class Failures {
   throwIfAny(): void {
     this.client.patience.signal?.throwIfAborted();
     if (this.general) throw this.general;
-    if (this.problems.length > 0) throw new ManifestsError(merged(this.problems));
+    refuseIfAny(merged(this.problems));
   }
 
   private async explain(subject: Manifest, error: KubeError): Promise<Problem> {
@@ -50,7 +50,7 @@ export class Failures {
   }
 
   private async messageFor(error: KubeError): Promise<string> {
-    if (error.code === 404 && error.details?.kind === "namespaces") return missingNamespace(error.details.name ?? "");
+    if (isMissingNamespace(error)) return missingNamespace(error.details?.name ?? "");
     if (error.isSchemaMismatch) {
       const cause = error.said
         .replace(/^failed to .*?\)( to proper version)?: /, "")

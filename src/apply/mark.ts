@@ -3,6 +3,7 @@ import type { LiveObject } from "../kube/client";
 import { isObject, toJson } from "../manifest/json";
 import { masked } from "../manifest/normalize";
 import { keyOf, type KubeObject, refOf } from "../manifest/object";
+import { sha256Of } from "../manifest/sha256";
 import type { SetId } from "./set";
 
 export const PART_OF = "applyset.kubernetes.io/part-of";
@@ -39,7 +40,7 @@ export function memberSelector(set: SetId): string {
 }
 
 export function shortHash(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 24);
+  return sha256Of(text).slice(0, 24);
 }
 
 const digests = new WeakMap<KubeObject, string>();

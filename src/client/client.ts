@@ -10,11 +10,11 @@ import { Snapshot } from "../apply/snapshot";
 import { checkConnection } from "../connection/check";
 import type { ConnectionOptions } from "../connection/options";
 import { KubeClient } from "../kube/client";
-import { formatProblem, ManifestsError, type Problem } from "../manifest/problem";
+import { formatProblem, ManifestsError, type Problem, refuseIfAny } from "../manifest/problem";
 import { Redactor } from "../manifest/redact";
 import { checkShape, options } from "../manifest/shape";
 import { changesIn, type ObjectChange } from "./changes";
-import { declare, type MoreSources, refuseIfAny, type SetOptions } from "./declare";
+import { declare, type MoreSources, type SetOptions } from "./declare";
 import { type SetStatus, statusOf } from "./status";
 
 export interface RunOptions {

@@ -1,7 +1,7 @@
 import { APPLY_ENTRIES, checkSelectors, pickApplyOptions, setName } from "../apply/check-options";
 import type { ApplyOptions } from "../apply/options";
 import type { Document } from "../manifest/documents";
-import { type Findings, ManifestsError, type Problem } from "../manifest/problem";
+import { type Findings, mergeFindings, refuseIfAny } from "../manifest/problem";
 import { SchemaChecker } from "../manifest/schema/check";
 import { checkShape, options } from "../manifest/shape";
 import { type LoadedSet, loadSet } from "../sources/load";
@@ -25,7 +25,7 @@ function loadAndCheck(set: SourceOptions & ApplyOptions, namespace: string, more
   const loaded = loadSet(set, { namespace, ignoreFields: set.ignoreFields, more });
   const all = [loaded, new SchemaChecker(loaded.manifests.map(({ object }) => object)).check(loaded)];
   if (loaded.errors.length === 0) all.push(checkSelectors(set, [...loaded.manifests, ...loaded.patches]));
-  return { ...loaded, errors: all.flatMap(({ errors }) => errors), warnings: all.flatMap(({ warnings }) => warnings) };
+  return { ...loaded, ...mergeFindings(all) };
 }
 
 /** @internal */
@@ -39,10 +39,6 @@ export function validateSources(sources: SourceOptions, more?: MoreSources): Val
 /** Runs the checks of synth, with no cluster. */
 export function validate(sources: SourceOptions): Validation {
   return validateSources(sources);
-}
-
-export function refuseIfAny(problems: readonly Problem[]): void {
-  if (problems.length > 0) throw new ManifestsError(problems);
 }
 
 /** @internal */

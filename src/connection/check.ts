@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { isObject } from "../manifest/json";
 import { hasPlaceholder } from "../manifest/placeholders";
-import { type Findings, ManifestsError, messageOf } from "../manifest/problem";
+import { type Findings, ManifestsError, messageOf, refuseIfAny } from "../manifest/problem";
 import { checkShape, formatted, namespaceName, options, text, textMap } from "../manifest/shape";
 import { readHost, readProxyUrl } from "./address";
 import type { ConnectionOptions, ExecOptions } from "./options";
@@ -131,6 +131,6 @@ function withCurrentApiVersion(exec: ExecOptions | undefined, { warnings }: Find
 
 export function requireConnection(input: unknown): Connection {
   const { connection, errors } = checkConnection(input);
-  if (errors.length > 0) throw new ManifestsError(errors);
+  refuseIfAny(errors);
   return connection;
 }

@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
 import { TerraformResource } from "cdktf";
 import type { Construct } from "constructs";
 import { toJson } from "../manifest/json";
-import type { Findings } from "../manifest/problem";
+import { type Findings, mergeFindings } from "../manifest/problem";
 import type { Selector } from "../manifest/selector";
+import { sha256Of } from "../manifest/sha256";
 import { SET_RESOURCE } from "../stack/names";
 import { hclAttributes, jsonAttributes } from "./attributes";
 import { BundledEmitter } from "./bundled-emitter";
@@ -50,7 +50,7 @@ export class Manifests extends TerraformResource {
    */
   status(selector: Selector, path: string): string {
     const question = toJson(this.model.references.encodeAll([selector, path]));
-    const id = `status-${createHash("sha256").update(question).digest("hex").slice(0, 8)}`;
+    const id = `status-${sha256Of(question).slice(0, 8)}`;
     const status = (this.node.tryFindChild(id) as Status | undefined) ?? new Status(this.model, id, selector, path);
     return status.getStringAttribute("value");
   }
@@ -92,11 +92,6 @@ export class Manifests extends TerraformResource {
   }
 
   private check(): Findings {
-    const general = this.model.check();
-    const particular = this.emitter.check();
-    return {
-      errors: [...general.errors, ...particular.errors],
-      warnings: [...general.warnings, ...particular.warnings],
-    };
+    return mergeFindings([this.model.check(), this.emitter.check()]);
   }
 }

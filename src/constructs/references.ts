@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
 import { DefaultTokenResolver, StringConcat, Token, Tokenization } from "cdktf";
 import type { IConstruct } from "constructs";
 import type { Json, JsonObject } from "../manifest/json";
 import { escapeLiteral, placeholder, placeholdersIn } from "../manifest/placeholders";
 import { ManifestsError } from "../manifest/problem";
 import type { References } from "../manifest/read";
+import { sha256Of } from "../manifest/sha256";
 import { splitTemplate, type TemplatePart } from "./templates";
 
 /** A token in a string: a string token's marker, or a number token's digits. */
@@ -107,9 +107,7 @@ export class TerraformReferences implements References {
 
   /** The name comes from the expression alone, so it is the same in every set and on every machine. */
   private register(expression: string): string {
-    const name = READABLE_EXPRESSION.test(expression)
-      ? expression
-      : `expression-${createHash("sha256").update(expression).digest("hex").slice(0, 10)}`;
+    const name = READABLE_EXPRESSION.test(expression) ? expression : `expression-${sha256Of(expression).slice(0, 10)}`;
     this.expressions.set(name, expression);
     return placeholder(name);
   }

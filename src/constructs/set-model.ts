@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
 import { type TerraformResource, TerraformStack } from "cdktf";
 import { checkSelectors, pickApplyOptions } from "../apply/check-options";
 import type { ApplyOptions } from "../apply/options";
 import { stringAt } from "../manifest/json";
 import { describe, keyOf, type Manifest, refOf } from "../manifest/object";
-import type { Findings, Problem } from "../manifest/problem";
+import { type Findings, mergeFindings, type Problem } from "../manifest/problem";
+import { sha256Of } from "../manifest/sha256";
 import { type LoadedSet, loadSet } from "../sources/load";
 import { type Claim, claimedObjects } from "../stack/claims";
 import type { Binding } from "./binding";
@@ -83,7 +83,7 @@ export class SetModel {
     const all = [loaded, binding.schemas.check(loaded), { errors: this.clashes(binding), warnings: [] }];
     if (loaded.errors.length === 0)
       all.push(checkSelectors(this.applyOptions, [...loaded.manifests, ...loaded.patches]));
-    return { errors: all.flatMap(({ errors }) => errors), warnings: all.flatMap(({ warnings }) => warnings) };
+    return mergeFindings(all);
   }
 
   /** What this set declares for itself alone. */
@@ -123,6 +123,6 @@ function defaultName(path: string): string {
   );
   const name = parts.filter(Boolean).join(".");
   if (parts.join("/") === path && name.length <= LONGEST_DEFAULT_NAME) return name;
-  const hash = createHash("sha256").update(path).digest("hex").slice(0, 8);
+  const hash = sha256Of(path).slice(0, 8);
   return [name.slice(0, LONGEST_DEFAULT_NAME).replace(/[-.]$/, ""), hash].filter(Boolean).join("-");
 }

@@ -159,6 +159,10 @@ export function hasCode(error: unknown, ...codes: number[]): error is KubeError 
   return error instanceof KubeError && codes.includes(error.code);
 }
 
+export function isMissingNamespace(error: unknown): boolean {
+  return hasCode(error, 404) && error.details?.kind === "namespaces";
+}
+
 /** For `.catch`: these answers mean "there is nothing", and every other failure stands. */
 export function ignoring(...codes: number[]): (error: unknown) => undefined {
   return (error) => {

@@ -16,6 +16,10 @@ export interface Findings {
   readonly warnings: Problem[];
 }
 
+export function mergeFindings(all: readonly Findings[]): Findings {
+  return { errors: all.flatMap(({ errors }) => errors), warnings: all.flatMap(({ warnings }) => warnings) };
+}
+
 // eslint-disable-next-line no-control-regex
 const TERMINAL_CONTROLS = /[\u0000-\u0008\u000b-\u001f\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g;
 
@@ -39,6 +43,10 @@ export class ManifestsError extends Error {
     this.name = "ManifestsError";
     this.problems = all;
   }
+}
+
+export function refuseIfAny(problems: readonly Problem[]): void {
+  if (problems.length > 0) throw new ManifestsError(problems);
 }
 
 export function messageOf(error: unknown): string {

@@ -5,8 +5,9 @@ import { checkIdentity } from "../manifest/identity";
 import { fromJson, isObject, type Json, toJson } from "../manifest/json";
 import { masked } from "../manifest/normalize";
 import { describe, isSecret, type KubeObject, type ObjectRef, refOf } from "../manifest/object";
-import { ManifestsError, type Problem } from "../manifest/problem";
-import { bodyDigestOf, identityOf, type SecretsFile, sha256Of, type StoredOptions } from "../stack/entries";
+import { ManifestsError, type Problem, refuseIfAny } from "../manifest/problem";
+import { sha256Of } from "../manifest/sha256";
+import { bodyDigestOf, identityOf, type SecretsFile, type StoredOptions } from "../stack/entries";
 import { FOLDER } from "../stack/names";
 import { Values } from "./references";
 import type { Call } from "./resource";
@@ -82,7 +83,7 @@ export class Declaration {
       this.call.redactor.hideSecrets(
         [...manifests, ...patches].filter(({ lacks }) => !lacks).map(({ object }) => object),
       );
-    if (this.errors.length > 0) throw new ManifestsError(this.errors);
+    refuseIfAny(this.errors);
     return { manifests, patches };
   }
 

@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { cachePath } from "../manifest/assets";
 import { type Document, parseSource } from "../manifest/documents";
 import { decodeSource } from "../manifest/files";
 import { ManifestsError } from "../manifest/problem";
+import { sha256Of } from "../manifest/sha256";
 import type { UrlSource } from "./options";
 import { outputOf } from "./program";
 
@@ -19,10 +19,6 @@ fetch(require("node:fs").readFileSync(0, "utf8"))
     console.error(error.cause?.message || (error.name === "TypeError" ? "the URL cannot be fetched." : error.message));
     process.exitCode = 1;
   });`;
-
-function sha256Of(bytes: Buffer): string {
-  return createHash("sha256").update(bytes).digest("hex");
-}
 
 export function fetchUrl({ url, sha256 }: UrlSource): Document[] {
   // A query or a password may be a credential.

@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
 import type { ApplyOptions } from "../apply/options";
 import { type JsonObject, stringAt, toJson, unicodeEscape } from "../manifest/json";
 import { masked } from "../manifest/normalize";
 import { isSecret, keyOf, type KubeObject, type Manifest, refOf } from "../manifest/object";
+import { sha256Of } from "../manifest/sha256";
 
 /** What a set's `options` attribute holds. */
 export interface StoredOptions extends ApplyOptions {
@@ -24,10 +24,6 @@ const SUMMARY = "(body)";
  */
 export function inertJson(value: unknown): string {
   return toJson(value).replace(/[$%](?=\{)|[^ -~⟦⟧]/g, unicodeEscape);
-}
-
-export function sha256Of(text: string): string {
-  return createHash("sha256").update(text).digest("hex");
 }
 
 /** The digest of the file that an entry stands for, if it is only a summary. */

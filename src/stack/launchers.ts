@@ -1,4 +1,4 @@
-import { sha256Of } from "./entries";
+import { sha256Of } from "../manifest/sha256";
 import type { StackFile } from "./files";
 import { FOLDER, PROVIDER } from "./names";
 

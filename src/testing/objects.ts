@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import type { IConstruct } from "constructs";
 import type { Manifests } from "../constructs/manifests";
 import { isObject, type Json, listAt, toJson, withValueAt } from "../manifest/json";
@@ -7,6 +6,7 @@ import { masked } from "../manifest/normalize";
 import { describe, groupKindOf, keyOf, type KubeObject, refOf } from "../manifest/object";
 import { abridge, ManifestsError } from "../manifest/problem";
 import { matches, type Selector } from "../manifest/selector";
+import { sha256Of } from "../manifest/sha256";
 import { toYaml } from "../manifest/to-yaml";
 
 const LARGEST_SCHEMA_SHOWN = 4096;
@@ -44,7 +44,7 @@ function summarised(object: KubeObject): KubeObject {
   if (groupKindOf(object) !== CRD) return object;
   return listAt(object, ["spec", "versions"]).reduce<KubeObject>((definition, version, index) => {
     const schema = toJson(isObject(version) ? version.schema : null);
-    const summary = `(${schema.length} bytes, sha256 ${createHash("sha256").update(schema).digest("hex").slice(0, 12)})`;
+    const summary = `(${schema.length} bytes, sha256 ${sha256Of(schema).slice(0, 12)})`;
     return schema.length > LARGEST_SCHEMA_SHOWN
       ? withValueAt(definition, ["spec", "versions", index, "schema"], summary)
       : definition;

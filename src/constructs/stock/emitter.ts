@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { timeoutMs } from "../../apply/options";
 import { rolls } from "../../apply/restart";
 import { isObject, type Json, type JsonObject } from "../../manifest/json";
@@ -6,6 +5,7 @@ import { CRD } from "../../manifest/kinds";
 import { groupKindOf, isSecret, keyOf, type KubeObject, type Manifest, refOf } from "../../manifest/object";
 import type { Findings } from "../../manifest/problem";
 import { matches } from "../../manifest/selector";
+import { sha256Of } from "../../manifest/sha256";
 import type { Attributes } from "../attributes";
 import type { Emitter } from "../emitter";
 import type { SetModel } from "../set-model";
@@ -60,7 +60,7 @@ export class StockEmitter implements Emitter {
       .filter(Boolean)
       .join("_")
       .replace(/[^\w-]+/g, "_");
-    const hash = createHash("sha256").update(keyOf(ref)).digest("hex").slice(0, 8);
+    const hash = sha256Of(keyOf(ref)).slice(0, 8);
     return [isSecret(object) ? "kubernetes_secret_v1" : "kubernetes_manifest", `${readable.toLowerCase()}_${hash}`];
   }
 
