@@ -220,7 +220,8 @@ describe.concurrent("migrateFrom", () => {
           manifest: { ...first, data: { key: "value", stale: "1" } },
         });
         stack.addOverride("resource.kubectl_manifest", {
-          old: { yaml_body: JSON.stringify(second) },
+          // This provider's wait never ends if the rollout is over before its watch opens.
+          old: { yaml_body: JSON.stringify(second), wait_for_rollout: false },
           ssa: { yaml_body: JSON.stringify(third), server_side_apply: true },
         });
       });

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
@@ -49,12 +49,25 @@ export interface Outcome {
   text: string;
 }
 
+const unfinished = new Map<ChildProcess, () => string>();
+
+/** A test that times out does not say what it was waiting for, and would leave that running. */
+export function endUnfinished() {
+  for (const [child, describe] of unfinished) {
+    console.error(`Still running after its test: ${describe()}`);
+    child.kill();
+  }
+}
+
 export function start(command: string, args: string[], { input, ...options }: any = {}) {
   const child = spawn(command, args, options);
   const seen = { stdout: "", stderr: "" };
   child.stdout.setEncoding("utf8").on("data", (chunk) => (seen.stdout += chunk));
   child.stderr.setEncoding("utf8").on("data", (chunk) => (seen.stderr += chunk));
   child.stdin.on("error", () => {}).end(input);
+  const describe = () => `${[command, ...args].join(" ")}\n${seen.stdout.slice(-2000)}${seen.stderr.slice(-2000)}`;
+  unfinished.set(child, describe);
+  child.on("close", () => unfinished.delete(child));
   const done = new Promise<Outcome>((resolve, reject) => {
     child.on("error", reject);
     child.on("close", (code) =>

@@ -1,4 +1,7 @@
 import { afterAll } from "vitest";
-import { removeFolders } from "./programs";
+import { endUnfinished, removeFolders } from "./programs";
 
-afterAll(removeFolders);
+afterAll(() => {
+  endUnfinished();
+  removeFolders();
+});
