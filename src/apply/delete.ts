@@ -21,7 +21,9 @@ export async function removeAll(run: Run, removals: readonly Removal[], staying:
   const failures = new Failures(run.client);
   const subjects = removals.map((removal) => ({ ...removal, object: removal.live, locate: () => "" }));
   const spared = removals.filter(({ action }) => action !== "delete");
-  const reasons = spared.map(({ ref, reason }) => `${describe(ref)}: ${reason}`);
+  const reasons = spared
+    .filter(({ action }) => action !== "hand over")
+    .map(({ ref, reason }) => `${describe(ref)}: ${reason}`);
   const inUse = [...staying, ...spared.filter(({ action }) => action !== "keep").map(({ ref }) => ref)];
 
   const doomed = subjects.filter(({ action }) => action === "delete");

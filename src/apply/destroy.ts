@@ -1,12 +1,12 @@
-import { isMissingNamespace } from "../kube/errors";
+import { hasCode, isMissingNamespace } from "../kube/errors";
 import { keyOf } from "../manifest/object";
 import { removeAll } from "./delete";
-import { deleteInventory, writeInventory } from "./inventory";
+import { deleteInventory, type Inventory, readInventory, writeInventory } from "./inventory";
 import { withLease } from "./lease";
 import { giveUpFields } from "./patches";
 import { makePlan, type Plan } from "./plan";
 import { awaitingHeirs, type Removal } from "./removals";
-import { labelOf, type Run } from "./set";
+import { type DeclaredSet, labelOf, type Run } from "./set";
 import { Snapshot } from "./snapshot";
 
 /** What destroying a set would do: the plan for applying nothing. */
@@ -26,7 +26,11 @@ export async function destroySet(run: Run, approve?: (plan: Plan) => Promise<voi
   const removeMembers = async (leased: Run): Promise<readonly Removal[]> => {
     const plan = await planDestroy(leased);
     const { inventory, removals, unpatched } = plan;
-    if (isSuperseded(leased, plan)) return [];
+    if (isSuperseded(set, inventory)) {
+      const detail = `Another Terraform resource has applied the set ${labelOf(set)} since this one did, so nothing was deleted.`;
+      run.report({ type: "notice", summary: "The set has a successor", detail });
+      return [];
+    }
     await approve?.(plan);
     await Promise.all(
       unpatched.map(async (target) => giveUpFields(leased, target, await client.get(target.type, target.ref))),
@@ -53,11 +57,20 @@ export async function destroySet(run: Run, approve?: (plan: Plan) => Promise<voi
   await removeAll(run, removals.filter(isHome), spared);
 }
 
+/** Notes that the resource which applied a set has gone and left it whole, unless its successor has already taken it up. */
+export async function disown(run: Run): Promise<void> {
+  const { client, set } = run;
+  const inventory = await readInventory(client, set);
+  if (!inventory?.instance || isSuperseded(set, inventory)) return;
+  try {
+    await writeInventory(client, set, { ...inventory, instance: undefined }, inventory);
+  } catch (error) {
+    if (!hasCode(error, 409) || Date.now() > client.patience.until) throw error;
+    await disown(run);
+  }
+}
+
 /** Under `create_before_destroy`, the old instance is destroyed after its successor has taken the set up. */
-function isSuperseded({ set, report }: Run, { inventory }: Plan): boolean {
-  const { terraform } = set;
-  if (!terraform || !inventory?.instance || inventory.instance === terraform.instance) return false;
-  const detail = `Another Terraform resource has applied the set ${labelOf(set)} since this one did, so nothing was deleted.`;
-  report({ type: "notice", summary: "The set has a successor", detail });
-  return true;
+export function isSuperseded({ terraform }: DeclaredSet, inventory: Inventory | undefined): boolean {
+  return terraform !== undefined && inventory?.instance !== undefined && inventory.instance !== terraform.instance;
 }

@@ -25,8 +25,8 @@ export class Snapshot {
 
   constructor(private readonly set: SetId) {}
 
-  get hasSeenInventory(): boolean {
-    return this.stored?.inventory !== undefined;
+  get seenInventory(): StoredInventory | undefined {
+    return this.stored?.inventory;
   }
 
   async inventory(client: KubeClient): Promise<StoredInventory | undefined> {

@@ -3,6 +3,7 @@ import type { Construct } from "constructs";
 import { type CheckedConnection, checkConnection } from "../connection/check";
 import { SchemaChecker } from "../manifest/schema/check";
 import { BundledProvider } from "./bundled-provider";
+import { Cleanup } from "./cleanup";
 import type { Dependency } from "./dependencies";
 import { officialProvider } from "./official-provider";
 import { TerraformReferences } from "./references";
@@ -29,6 +30,8 @@ export class Binding {
   readonly sets: SetModel[] = [];
   /** There even with no sets: deleting a removed set takes its provider. */
   readonly bundledProvider: BundledProvider | undefined;
+  /** There only with a set, so that a `Cluster` with none can be removed. */
+  cleanup: Cleanup | undefined;
   private official: KubernetesProvider | undefined;
   private result: CheckedConnection | undefined;
   private checker: { readonly sets: number; readonly schemas: SchemaChecker } | undefined;
@@ -41,9 +44,19 @@ export class Binding {
     this.support = StackSupport.of(scope);
     this.references = new TerraformReferences(this.support.stack);
     this.engine = settings.engine;
-    bindingsOfStack.set(this.support, [...(bindingsOfStack.get(this.support) ?? []), this]);
+    bindingsOfStack.set(this.support, [...this.allOfStack, this]);
     this.bundledProvider = this.engine === "bundled" ? new BundledProvider(this) : undefined;
     if (!this.bundledProvider) this.official = officialProvider(this);
+  }
+
+  add(set: SetModel): void {
+    this.sets.push(set);
+    if (this.bundledProvider)
+      this.cleanup ??= new Cleanup(this, this.bundledProvider, this.allOfStack.indexOf(this) + 1);
+  }
+
+  private get allOfStack(): Binding[] {
+    return bindingsOfStack.get(this.support) ?? [];
   }
 
   get officialProvider(): KubernetesProvider {
@@ -57,7 +70,7 @@ export class Binding {
   /** Two `Cluster` constructs may be one cluster, as under two identities, or while one takes the other's place. */
   setsOnSameHost(): SetModel[] {
     const { host } = this.checked.connection;
-    const alike = (bindingsOfStack.get(this.support) ?? []).filter(
+    const alike = this.allOfStack.filter(
       (other) => other === this || (host !== undefined && other.checked.connection.host === host),
     );
     return alike.flatMap(({ sets }) => sets);
@@ -65,7 +78,7 @@ export class Binding {
 
   setsElsewhere(): SetModel[] {
     const here = this.setsOnSameHost();
-    return (bindingsOfStack.get(this.support) ?? []).flatMap(({ sets }) => sets).filter((set) => !here.includes(set));
+    return this.allOfStack.flatMap(({ sets }) => sets).filter((set) => !here.includes(set));
   }
 
   /** Knows the CRDs of all these sets. */

@@ -52,7 +52,7 @@ export class BundledEmitter implements Emitter {
   }
 
   dependsOn(): string[] {
-    return [];
+    return [this.model.binding?.cleanup?.address ?? []].flat();
   }
 
   extraBlocks(): { removed?: object[] } {

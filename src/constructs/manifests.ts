@@ -78,17 +78,12 @@ export class Manifests extends TerraformResource {
   }
 
   override get terraformMetaArguments(): Record<string, unknown> {
-    const dependsOn = [...this.ownDependencies(), ...this.emitter.dependsOn()];
+    const dependsOn = [...this.model.dependsOn(), ...this.emitter.dependsOn()];
     return { ...super.terraformMetaArguments, dependsOn: dependsOn.length > 0 ? dependsOn : undefined };
   }
 
-  private ownDependencies(): string[] {
-    const entries = [...this.model.dependsOn(), ...(this.dependsOn ?? [])];
-    return [...new Set(entries.map((entry) => String(this.model.references.resolve(entry))))];
-  }
-
   private extraBlocks(): ReturnType<Emitter["extraBlocks"]> {
-    return this.emitter.extraBlocks(this.ownDependencies());
+    return this.emitter.extraBlocks(this.model.dependsOn());
   }
 
   private check(): Findings {

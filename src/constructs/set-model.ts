@@ -7,6 +7,7 @@ import { type Findings, mergeFindings, type Problem } from "../manifest/problem"
 import { sha256Of } from "../manifest/sha256";
 import { type LoadedSet, loadSet } from "../sources/load";
 import { type Claim, claimedObjects } from "../stack/claims";
+import { SET_RESOURCE } from "../stack/names";
 import type { Binding } from "./binding";
 import { dependsOnFor, nodeDependencies } from "./dependencies";
 import { checkProps, type ManifestsProps } from "./props";
@@ -29,7 +30,7 @@ export class SetModel {
     readonly binding: Binding | undefined,
   ) {
     this.references = new TerraformReferences(TerraformStack.of(construct));
-    binding?.sets.push(this);
+    binding?.add(this);
   }
 
   /** The options, with placeholders. None if their shape is wrong. */
@@ -57,22 +58,33 @@ export class SetModel {
     }));
   }
 
+  /** The addresses of what the user has put before the set. */
   dependsOn(): string[] {
     const { construct, settings, binding } = this;
-    return dependsOnFor(construct, [
+    const entries = dependsOnFor(construct, [
       ...(settings.dependsOn ?? []),
       ...nodeDependencies(construct),
       ...(binding?.settings.dependencies() ?? []),
     ]);
+    return [
+      ...new Set([...entries, ...(construct.dependsOn ?? [])].map((each) => String(this.references.resolve(each)))),
+    ];
   }
 
   claim(): Claim {
-    const { construct } = this;
-    const isOrdered =
-      this.dependsOn().length + (construct.dependsOn?.length ?? 0) > 0 || "depends_on" in overridesOf(construct);
+    const { construct, binding } = this;
+    const dependsOn = this.dependsOn();
+    const isOrdered = dependsOn.length > 0 || "depends_on" in overridesOf(construct);
+    const earlier = (binding?.setsOnSameHost() ?? [])
+      .filter((set) => !isCounted(set.construct))
+      .map((set) => `${SET_RESOURCE}.${set.construct.friendlyUniqueId}`)
+      .filter((address) => dependsOn.includes(address));
     return {
       address: construct.friendlyUniqueId,
       hasDependencies: isOrdered || this.references.mayWaitForResources || undefined,
+      cleanup: binding?.cleanup?.address,
+      after: earlier.length > 0 ? earlier : undefined,
+      forceDestroy: this.applyOptions.forceDestroy,
       objects: claimedObjects(this.loaded.manifests.map(({ object }) => refOf(object))),
     };
   }
@@ -111,6 +123,12 @@ export class SetModel {
 
 function overridesOf(construct: TerraformResource): object {
   return (construct as unknown as { rawOverrides: object }).rawOverrides;
+}
+
+/** Such a resource can be destroyed while what depends on it stays. */
+function isCounted(construct: TerraformResource): boolean {
+  const overrides = overridesOf(construct);
+  return (construct.count ?? construct.forEach) !== undefined || "count" in overrides || "for_each" in overrides;
 }
 
 /** `prod.shop` for `prod/shop`. Where a path has to be altered to be a name, a hash of it keeps the name unique. */

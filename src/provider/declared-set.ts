@@ -1,11 +1,15 @@
 import type { DeclaredSet, TerraformContext } from "../apply/set";
-import { claimOf } from "../stack/claims";
+import type { ObjectRef } from "../manifest/object";
+import { claimOf, dependentsOf } from "../stack/claims";
+import { SET_RESOURCE } from "../stack/names";
+import { outlastsItsSets, type Search } from "./abandoned";
 import { Declaration } from "./declaration";
 import type { Call } from "./resource";
 import type { Session } from "./session";
 import type { SetState } from "./set-state";
 
 export interface ConfiguredSet extends DeclaredSet {
+  readonly terraform: TerraformContext;
   /** False if some objects were left out, since their very names are not known yet. */
   readonly areNamesKnown: boolean;
 }
@@ -57,21 +61,34 @@ export function appliedSet(session: Session, call: Call, state: SetState): Decla
   };
 }
 
-/** The set to destroy, or undefined if another resource of the stack has it now. */
-export function setToDestroy(session: Session, call: Call, state: SetState): DeclaredSet | undefined {
-  const claim = claimOf(session.claims, state.name);
-  const isStillConfigured = claim !== undefined && state.namespace === session.namespace;
-  if (isStillConfigured && state.address !== null && claim.address !== state.address) return undefined;
-  const terraform = contextOf(session, call, state, state);
-  const { options } = new Declaration(call, state, "state");
-  // A set that is destroyed though it is still configured goes with the whole stack, and has nobody to hand over to.
-  const neighbours = isStillConfigured ? undefined : terraform.neighbours;
+export interface DoomedSet extends DeclaredSet {
+  readonly terraform: TerraformContext;
+  /** Why its resource goes: it has left the configuration, has `moved` to another address, or is `destroyed` as it is. */
+  readonly cause: "removed" | "moved" | "destroyed";
+}
+
+/** The set of a resource that is going. */
+export function doomedSet(session: Session, call: Call, state: SetState): DoomedSet {
+  const claim = state.namespace === session.namespace ? claimOf(session.claims, state.name) : undefined;
+  const isMoved = state.address !== null && claim?.address !== state.address;
+  // A set that is destroyed though it is still configured goes with the whole stack. All it hands over is what the
+  // clean-up will delete in the end.
+  const canInherit = (heir: string, ref: ObjectRef): boolean =>
+    !claim || (outlastsItsSets(ref) && claimOf(session.claims, heir)?.cleanup === claim.cleanup);
+  const neighbours = session.claimIndex.neighboursOf(state.name, canInherit);
   return {
     name: state.name,
     namespace: known(state.namespace),
     manifests: [],
     patches: [],
-    options,
-    terraform: { ...terraform, neighbours },
+    options: new Declaration(call, state, "state").options,
+    terraform: { ...contextOf(session, call, state, state), neighbours },
+    cause: claim ? (isMoved ? "moved" : "destroyed") : "removed",
   };
+}
+
+/** The sets that depend on one that is destroyed have to go first, also those that Terraform has no resource for. */
+export function searchForDependents({ claims }: Session, { address }: SetState, set: DoomedSet): Search | undefined {
+  const going = dependentsOf(claims, `${SET_RESOURCE}.${address}`);
+  return going.size > 0 ? { stack: set.terraform.stack, going } : undefined;
 }

@@ -4,17 +4,22 @@ import { listOf } from "../apply/delete";
 import { markOf, PART_OF } from "../apply/mark";
 import { isUnfinished, type Plan } from "../apply/plan";
 import type { Removal } from "../apply/removals";
+import type { Run } from "../apply/set";
 import { differingPaths } from "../manifest/differences";
 import { formatPath } from "../manifest/json";
 import { masked } from "../manifest/normalize";
 import { describe, isSecret, type ObjectRef } from "../manifest/object";
 import { abridge } from "../manifest/problem";
 import { bodyDigestOf } from "../stack/entries";
+import type { Abandoned } from "./abandoned";
 import type { Entry } from "./declaration";
 import type { ConfiguredSet } from "./declared-set";
 import type { Call } from "./resource";
 
 // To Terraform a set is one resource that changes in place: its summary says "0 to destroy" whatever is pruned.
+
+/** A resource that Terraform is deleting is not told whether its successor is coming. */
+export const UNLESS_ALL_GOES = "They stay in the cluster, unless the whole stack is being destroyed.";
 
 function warnOf(call: Call, summary: string, lines: readonly string[], footnote = ""): void {
   if (lines.length > 0) call.warn(summary, listOf(lines) + footnote);
@@ -29,24 +34,33 @@ export function announceDeletions(call: Call, name: string, refs: readonly Objec
 }
 
 export function announceSpared(call: Call, name: string, removals: readonly Removal[]): void {
-  const spared = removals.filter(({ action }) => action !== "delete");
-  warnOf(
-    call,
-    `Objects leave the set ${name}, and stay in the cluster`,
-    spared.map(({ ref, reason }) => `${describe(ref)}: ${reason}`),
-  );
+  const lines = (...actions: Removal["action"][]): string[] =>
+    removals.filter(({ action }) => actions.includes(action)).map(({ ref, reason }) => `${describe(ref)}: ${reason}`);
+  warnOf(call, `Objects leave the set ${name}, and stay in the cluster`, lines("keep", "release"));
+  warnOf(call, `The set ${name} hands objects over`, lines("hand over"), `\n${UNLESS_ALL_GOES}`);
+}
+
+function announceRemovals(call: Call, name: string, removals: readonly Removal[], isCertain = true): void {
+  const doomed = removals.filter(({ action }) => action === "delete").map(({ ref }) => ref);
+  announceDeletions(call, name, doomed, isCertain);
+  announceSpared(call, name, removals);
+}
+
+export function announceAbandoned(call: Call, abandoned: readonly Abandoned[]): void {
+  for (const { set, removals } of abandoned) announceRemovals(call, set.name, removals);
+}
+
+/** Turns the notices of a run into warnings. */
+export function reportTo(call: Call, suffix = ""): Run["report"] {
+  return (event) => {
+    if (event.type === "notice") call.warn(event.summary + suffix, event.detail);
+  };
 }
 
 /** Says what the diff cannot. */
 export function announce(call: Call, set: ConfiguredSet, plan: Plan): void {
   const { name, areNamesKnown, terraform } = set;
-  announceDeletions(
-    call,
-    name,
-    plan.removals.filter(({ action }) => action === "delete").map(({ ref }) => ref),
-    areNamesKnown,
-  );
-  announceSpared(call, name, plan.removals);
+  announceRemovals(call, name, plan.removals, areNamesKnown);
   const named = (isWanted: (change: Change) => boolean): string[] =>
     plan.changes.filter(isWanted).map(({ ref }) => describe(ref));
   warnOf(
@@ -69,7 +83,7 @@ export function announce(call: Call, set: ConfiguredSet, plan: Plan): void {
     ),
     ...plan.changes.flatMap(largeEdit),
     ...(unmarked.length > 0 ? [`${abridge(unmarked)}: the set's marks were removed, and are put back`] : []),
-    ...(!terraform?.isNew && isUnfinished(set, plan)
+    ...(!terraform.isNew && isUnfinished(set, plan)
       ? ["The cluster has no record of a finished apply, so this one waits for every object"]
       : []),
   ]);

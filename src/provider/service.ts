@@ -1,5 +1,6 @@
 import { ManifestsError } from "../manifest/problem";
-import { SET_RESOURCE, STATUS_RESOURCE } from "../stack/names";
+import { CLEANUP_RESOURCE, SET_RESOURCE, STATUS_RESOURCE } from "../stack/names";
+import { CleanupResource } from "./cleanup-resource";
 import type { Method } from "./protocol/grpc";
 import { encodeMessage, Incoming, type Outgoing } from "./protocol/protobuf";
 import { schemaMessage } from "./protocol/schema";
@@ -37,6 +38,7 @@ export function providerService(session: Session): Record<string, Method> {
   const resources = new Map<string, Resource>([
     [SET_RESOURCE, new SetResource(session)],
     [STATUS_RESOURCE, new StatusResource(session)],
+    [CLEANUP_RESOURCE, new CleanupResource(session)],
   ]);
 
   function resourceOf(request: Incoming): Resource {

@@ -52,6 +52,8 @@ export class Session {
   otherSets: readonly string[] = [];
   /** Where bookkeeping lives. Undefined while that is not known. */
   namespace: string | undefined;
+  /** Whether some resource of this run has been applied to the cluster, or has tried to. */
+  hasWritten = false;
   private client: KubeClient | undefined;
   private values = new Values();
   private readonly interrupted = new AbortController();
@@ -83,6 +85,7 @@ export class Session {
   }
 
   forWriting(timeoutMs: number, isFirstApply: boolean): KubeClient {
+    this.hasWritten = true;
     const within = (ms: number): number => Date.now() + Math.min(ms, timeoutMs);
     return this.clientWith({
       until: within(Infinity),

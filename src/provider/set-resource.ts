@@ -1,15 +1,25 @@
 import { randomUUID } from "node:crypto";
 import { applySet } from "../apply/apply";
-import { destroySet } from "../apply/destroy";
+import { destroySet, disown, isSuperseded } from "../apply/destroy";
+import { readInventory } from "../apply/inventory";
 import { timeoutMs } from "../apply/options";
 import { makePlan } from "../apply/plan";
 import type { DeclaredSet, ProgressEvent, Run } from "../apply/set";
+import type { Snapshot } from "../apply/snapshot";
 import { isAccessFailure, KubeError } from "../kube/errors";
 import { toJson } from "../manifest/json";
 import type { ObjectRef } from "../manifest/object";
 import { SET_RESOURCE } from "../stack/names";
-import { sweepAbandoned } from "./abandoned";
-import { appliedSet, configuredSet, setToDestroy } from "./declared-set";
+import { looksAfterAbandoned, sweepAbandoned } from "./abandoned";
+import {
+  appliedSet,
+  type ConfiguredSet,
+  configuredSet,
+  type DoomedSet,
+  doomedSet,
+  searchForDependents,
+} from "./declared-set";
+import { reportTo } from "./notices";
 import { holdsUnknown, UNKNOWN } from "./protocol/values";
 import { withDrift } from "./refresh";
 import type { Call, Proposal, Resource, Stored } from "./resource";
@@ -29,6 +39,15 @@ function howToForget(state: SetState, error: unknown): string | undefined {
   return isAccessFailure(error) || error instanceof KubeError
     ? `The state is kept. If the cluster is gone for good, forget the set: terraform state rm ${addressOf(state)}`
     : undefined;
+}
+
+/** With a state, Terraform would taint a new resource and replace it. So only the inventory remembers what was made. */
+function howToResume(state: SetState, snapshot: Snapshot | undefined): string {
+  // A set that some resource has once applied may have been taken out of the state on purpose, and no destroy touches it.
+  const removal = snapshot?.seenInventory?.instance
+    ? `: terraform import ${addressOf(state)} ${state.name} && terraform destroy -refresh=false`
+    : ", destroy the stack, or remove the construct and apply.";
+  return `The next apply takes up what was made. To remove that instead${removal}`;
 }
 
 /** One `Manifests` construct. */
@@ -82,28 +101,25 @@ export class SetResource implements Resource<SetState, SetPrivate> {
       return { state: applied && kept.isDestroy ? await this.destroy(call, applied) : null, private: {} };
     const state = { ...planned, id: prior?.id ?? randomUUID(), namespace: this.session.namespace ?? "" };
     const written: ObjectRef[] = [];
-    let set: DeclaredSet | undefined;
+    let set: ConfiguredSet | undefined;
+    let snapshot: Snapshot | undefined;
     try {
       set = configuredSet(this.session, call, { ...config, id: state.id }, applied);
-      const snapshot = this.session.reads.take(set);
+      snapshot = this.session.reads.take(set);
       // A cluster that replaces another needs the same patience as a new one.
-      const isFirst = !prior || !snapshot.hasSeenInventory;
-      const run = this.runOf(call, set, isFirst, written);
+      const run = this.runOf(call, set, !prior || !snapshot.seenInventory, written);
       await applySet(run, { snapshot });
-      const former =
-        applied &&
-        (applied.name !== state.name || applied.namespace !== state.namespace) &&
-        setToDestroy(this.session, call, applied);
-      if (former) await destroySet(this.runOf(call, former, false));
-      await sweepAbandoned(this.session, run);
+      if (applied && (applied.name !== state.name || applied.namespace !== state.namespace)) {
+        const former = doomedSet(this.session, call, applied);
+        if (former.cause !== "moved") await destroySet(this.runOf(call, former, false));
+      }
+      await this.prune(run, set);
       return { state: { ...state, result: "applied" }, private: {} };
     } catch (error) {
-      // With a state, Terraform would taint a new resource and replace it. The inventory remembers what was made.
-      const resume = `The next apply takes up what was made. To remove that instead: terraform import ${addressOf(state)} ${state.name} && terraform destroy -refresh=false`;
       call.fail(
         `The set ${state.name} was not applied${written.length > 0 ? " in full" : ""}`,
         error,
-        !applied && written.length > 0 ? resume : undefined,
+        !applied && written.length > 0 ? howToResume(state, snapshot) : undefined,
       );
       return { state: applied && afterFailedUpdate(applied, state, set, written), private: {} };
     }
@@ -115,12 +131,14 @@ export class SetResource implements Resource<SetState, SetPrivate> {
 
   private async destroy(call: Call, state: SetState): Promise<SetState | null> {
     try {
-      const set = setToDestroy(this.session, call, state);
-      if (!set) return null;
+      const set = doomedSet(this.session, call, state);
       const run = this.runOf(call, set, false);
-      await destroySet(run);
+      const dependents = searchForDependents(this.session, state, set);
+      if (dependents && !isSuperseded(set, await readInventory(run.client, set)))
+        await sweepAbandoned(this.session, run, dependents);
+      await (set.cause === "moved" ? disown(run) : destroySet(run));
       // The heir may have finished while this set was noting that it waits for it.
-      if (set.terraform?.neighbours) await sweepAbandoned(this.session, run);
+      if (set.cause === "removed") await this.prune(run, set);
       return null;
     } catch (error) {
       call.fail(`The set ${state.name} was not destroyed`, error, howToForget(state, error));
@@ -128,9 +146,14 @@ export class SetResource implements Resource<SetState, SetPrivate> {
     }
   }
 
+  private prune(run: Run, set: ConfiguredSet | DoomedSet): Promise<void> {
+    return sweepAbandoned(this.session, run, { stack: set.terraform.stack }, looksAfterAbandoned(this.session, set));
+  }
+
   private runOf(call: Call, set: DeclaredSet, isFirstApply: boolean, written: ObjectRef[] = []): Run {
+    const warn = reportTo(call, ` (set ${set.name})`);
     const report = (event: ProgressEvent): void => {
-      if (event.type === "notice") call.warn(`${event.summary} (set ${set.name})`, event.detail);
+      if (event.type === "notice") warn(event);
       else if (["created", "updated", "replaced", "patched"].includes(event.type)) written.push(event.object);
     };
     return { client: this.session.forWriting(timeoutMs(set.options), isFirstApply), set, report };

@@ -2,17 +2,17 @@ import type { Schema } from "./protocol/schema";
 import type { Unknown } from "./protocol/values";
 import type { ValueMap } from "./references";
 
+export const ADDRESS_AND_STACK: Schema["attributes"] = {
+  address: { type: "string", use: "required", description: "This resource's own name, which Terraform does not tell." },
+  stack: { type: "string", use: "required", description: "Stands for this Terraform state." },
+};
+
 /** docs/formats.md describes this, and every later release must read it. */
 export const SET_SCHEMA: Schema = {
   version: 1,
   attributes: {
     name: { type: "string", use: "required", description: "The set's name in the cluster." },
-    address: {
-      type: "string",
-      use: "required",
-      description: "This resource's own name, which Terraform does not tell.",
-    },
-    stack: { type: "string", use: "required", description: "Stands for this Terraform state." },
+    ...ADDRESS_AND_STACK,
     objects: { type: "map", use: "required", description: "The objects by key, as JSON with placeholders." },
     patches: { type: "map", use: "optional", description: "The patches by key, as JSON with placeholders." },
     options: { type: "string", use: "required", description: "How the set is applied, as JSON with placeholders." },

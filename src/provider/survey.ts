@@ -8,8 +8,8 @@ import { ConnectionError, isAccessFailure, KubeError } from "../kube/errors";
 import { keyOf, refOf } from "../manifest/object";
 import { messageOf } from "../manifest/problem";
 import { findAbandoned, looksAfterAbandoned } from "./abandoned";
-import { type ConfiguredSet, setToDestroy } from "./declared-set";
-import { announce, announceDeletions, announceSpared } from "./notices";
+import { type ConfiguredSet, doomedSet, searchForDependents } from "./declared-set";
+import { announce, announceAbandoned, announceDeletions, announceSpared, UNLESS_ALL_GOES } from "./notices";
 import type { Call } from "./resource";
 import type { Session } from "./session";
 import type { SetState } from "./set-state";
@@ -26,18 +26,18 @@ export async function survey(session: Session, call: Call, set: ConfiguredSet): 
     );
   }
   const declared = new Set(set.manifests.map(({ object }) => keyOf(refOf(object))));
-  const departed = set.terraform?.remembered.filter((ref) => !declared.has(keyOf(ref))) ?? [];
+  const departed = set.terraform.remembered.filter((ref) => !declared.has(keyOf(ref)));
   announceDeletions(call, set.name, departed, false);
   return true;
 }
 
 async function surveyCluster(session: Session, call: Call, set: ConfiguredSet): Promise<boolean> {
-  const client = session.forReading(timeoutMs(set.options)).with(set.terraform?.isNew ? { firstContactUntil: 0 } : {});
+  const client = session.forReading(timeoutMs(set.options)).with(set.terraform.isNew ? { firstContactUntil: 0 } : {});
   const check = async (snapshot: Snapshot): Promise<Plan> =>
     checkPlan(client, set, snapshot, await makePlan(client, set, snapshot), { isFinal: false });
   const [plan, abandoned] = await Promise.all([
     session.reads.borrow(set, check),
-    looksAfterAbandoned(session, set) ? findAbandoned(session, client, set) : [],
+    looksAfterAbandoned(session, set) ? findAbandoned(session, client, { stack: set.terraform.stack }) : [],
   ]);
   const leftovers = abandoned.flatMap(({ removals }) => removals);
   announce(call, set, { ...plan, removals: [...plan.removals, ...leftovers] });
@@ -51,13 +51,20 @@ function mayPass(error: unknown, { terraform }: DeclaredSet): boolean {
   return isAccessFailure(error) && (error instanceof KubeError || terraform?.hasDependencies === true);
 }
 
-/** Says which objects a destroy would leave. */
+/** Says which objects a destroy would leave, and which it would delete beyond the set's own. */
 export async function surveyDestroy(session: Session, call: Call, state: SetState): Promise<void> {
-  const set = setToDestroy(session, call, state);
-  if (!set) return call.warn(`The set ${state.name} moves to another resource`, "Destroying this one deletes nothing.");
+  const set = doomedSet(session, call, state);
+  if (set.cause === "moved")
+    return call.warn(`The objects of the set ${set.name} move to another resource`, UNLESS_ALL_GOES);
   if (!session.reads.refreshed.has(set.name)) return;
-  const { removals } = await session.reads.borrow(set, (snapshot) =>
-    planDestroy({ client: session.forReading(), set }, snapshot),
+  const client = session.forReading();
+  const { removals } = await session.reads.borrow(set, (snapshot) => planDestroy({ client, set }, snapshot));
+  // A shared Namespace only waits for the other sets to go.
+  announceSpared(
+    call,
+    set.name,
+    removals.filter(({ action }) => set.cause === "removed" || action !== "hand over"),
   );
-  announceSpared(call, set.name, removals);
+  const dependents = searchForDependents(session, state, set);
+  if (dependents) announceAbandoned(call, await findAbandoned(session, client, dependents));
 }

@@ -1,6 +1,8 @@
 import type { Neighbours } from "../apply/set";
 import { groupKindOf, keyOf, type ObjectRef } from "../manifest/object";
 import { hasPlaceholder } from "../manifest/placeholders";
+import type { Selection } from "../manifest/selector";
+import { SET_RESOURCE } from "./names";
 
 /**
  * Which set declares which object, by set name. It is provider configuration, since that is all that Terraform shows
@@ -12,6 +14,12 @@ export interface Claim {
   /** The name of the set's Terraform resource. */
   readonly address: string;
   readonly hasDependencies?: boolean;
+  /** The address of its cluster's clean-up resource. */
+  readonly cleanup?: string;
+  /** The addresses of the sets that it depends on, and that Terraform never destroys without it. */
+  readonly after?: readonly string[];
+  /** For destroying it when its first apply has failed, and there is no state to say so. */
+  readonly forceDestroy?: Selection;
   /** Names, by `Kind.group namespace`. */
   readonly objects: Record<string, string[]>;
 }
@@ -25,6 +33,21 @@ export function claimedObjects(refs: readonly ObjectRef[]): Claim["objects"] {
 
 export function claimOf(claims: Claims, setName: string): Claim | undefined {
   return Object.hasOwn(claims, setName) ? claims[setName] : undefined;
+}
+
+/** The sets that go whenever the resource at this address is destroyed. */
+export function dependentsOf(claims: Claims, address: string): Set<string> {
+  const dependents = new Set<string>();
+  const addresses = new Set([address]);
+  // Iterating a Set also visits what is added to it on the way.
+  for (const each of addresses) {
+    for (const [name, claim] of Object.entries(claims)) {
+      if (claim.cleanup !== each && !claim.after?.includes(each)) continue;
+      dependents.add(name);
+      addresses.add(`${SET_RESOURCE}.${claim.address}`);
+    }
+  }
+  return dependents;
 }
 
 interface Entry {
@@ -51,7 +74,8 @@ export class ClaimIndex {
 
   constructor(private readonly claims: Claims) {}
 
-  neighboursOf(ownName: string): Neighbours {
+  /** @param canInherit Rules out sets that declare an object and will never take it, since they are being destroyed. */
+  neighboursOf(ownName: string, canInherit: (setName: string, ref: ObjectRef) => boolean = () => true): Neighbours {
     return {
       declares: (setName, ref, declaredAs) => this.certain(ref, declaredAs).some((entry) => entry.setName === setName),
       heirsOf: (ref, declaredAs) => {
@@ -63,7 +87,7 @@ export class ClaimIndex {
           ...this.certain(ref, declaredAs).map(({ setName }) => ({ setName })),
           ...possible.map(({ setName, key }) => ({ setName, unresolvedKey: key })),
         ];
-        return heirs.filter(({ setName }) => setName !== ownName);
+        return heirs.filter(({ setName }) => setName !== ownName && canInherit(setName, ref));
       },
     };
   }

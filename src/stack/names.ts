@@ -10,6 +10,7 @@ export const PROVIDER = {
 
 export const SET_RESOURCE = "manifests_set";
 export const STATUS_RESOURCE = "manifests_status";
+export const CLEANUP_RESOURCE = "manifests_cleanup";
 
 /** Paths within a stack's folder. */
 export const FOLDER = {

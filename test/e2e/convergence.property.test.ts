@@ -28,7 +28,8 @@ test(
   async () => {
     const property = fc.asyncProperty(
       fc.noBias(fc.array(step, { minLength: 14, maxLength: 20 })),
-      async (steps: any[]) => {
+      fc.noBias(fc.array(step, { minLength: 4, maxLength: 6 })),
+      async (steps: any[], lastSteps: any[]) => {
         const box = await cluster.proxied();
         const { project, proxy } = box;
         const declared = new Map(NAMES.map((each, index) => [each, { set: SETS[index % 2], value: "first" }]));
@@ -63,10 +64,9 @@ test(
         await box.create({ ...foreign, metadata: { name: "foreign", labels, annotations } });
         const untouched = await box.get(foreign);
 
-        for (const each of steps) {
+        const play = async (each: any) => {
           if (each.do === "declare") declared.set(each.name, { set: each.set, value: each.value });
-          // With no set at all, nothing runs that could tidy up after a failed first apply.
-          if (each.do === "drop" && declared.size > 1) declared.delete(each.name);
+          if (each.do === "drop") declared.delete(each.name);
           if (each.do === "drop" || each.do === "delete outside") uids.delete(each.name);
           if (each.do === "rename set")
             for (const member of declared.values()) if (member.set === each.set) member.set = each.to;
@@ -75,7 +75,7 @@ test(
             else await box.kubectl("delete -f -", objectFor(each.name));
           }
           if (each.do === "apply") await converge();
-          if (each.afterWrites === undefined) continue;
+          if (each.afterWrites === undefined) return;
 
           const { child, done } = synth().start("apply");
           let writes = 0;
@@ -87,9 +87,16 @@ test(
           await done;
           proxy.intercept = () => undefined;
           await checkUids();
-        }
+        };
+        for (const each of steps) await play(each);
         await converge();
         await project.expectEmptyPlan();
+
+        // A destroy leaves nothing, whatever was last edited and wherever its apply stopped.
+        for (const each of lastSteps) await play(each);
+        await synth().destroy();
+        const { stdout } = await box.kubectl("get configmaps,secrets,leases -o name");
+        expect(stdout.trim()).toBe("configmap/foreign");
         expect(await box.get(foreign)).toEqual(untouched);
       },
     );

@@ -236,10 +236,14 @@ describe.concurrent("migrateFrom", () => {
         }),
       );
       await project.init();
-      expect((await project.apply()).text).toContain("1 added, 0 changed, 0 destroyed");
+      expect((await project.apply()).text).toContain("2 added, 0 changed, 0 destroyed");
       expect(await box.uids(...objects)).toEqual(before);
       expect((await box.get(first)).data).toEqual({ key: "value" });
-      expect(project.state.resources.map(({ type }: any) => type)).toEqual(["manifests_set", "terraform_data"]);
+      expect(project.state.resources.map(({ type }: any) => type)).toEqual([
+        "manifests_cleanup",
+        "manifests_set",
+        "terraform_data",
+      ]);
       await project.expectEmptyPlan();
       await project.destroy();
       expect(await box.exist(...objects)).toEqual([false, false, false]);

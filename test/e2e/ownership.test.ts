@@ -123,33 +123,6 @@ describe.concurrent("first apply", () => {
     expect((await project.applyFails()).text).toContain("It is not ready after 2 seconds");
   });
 
-  test("L7: the failure says how to remove what was made, and that works", async () => {
-    const box = await cluster.sandbox();
-    const stuck = deployment("web", { container: { image: "web:missing" } });
-    const { text } = await box.project.set([a, stuck], { timeout: 1 }).applyFails();
-    const [, address, name] = /terraform import (\S+) (\S+) && terraform destroy -refresh=false/.exec(text)!;
-    await succeeds(box.project.terraform("import", address, name));
-    await box.project.destroy("-refresh=false");
-    expect(await box.exist(a, stuck, inventory(name))).toEqual([false, false, false]);
-  });
-
-  test("what a failed first apply made, or a failed heir never took, is pruned once it is no longer declared", async () => {
-    const box = await cluster.proxied();
-    const kept = configMap("kept");
-    await box.project.sets({ base: { objects: [kept] }, giver: { objects: [a] } }).apply();
-    box.proxy.intercept = ({ isWrite, url }) => isWrite && url.includes("configmaps/a?") && status(400, "injected");
-    await box.project.sets({ base: { objects: [kept] }, heir: { objects: [a, b] } }).applyFails();
-    expect(await box.exist(a, b)).toEqual([true, true]);
-    expect((await box.project.sets({ base: { objects: [kept] } }).apply()).text).toContain("will delete 2 objects");
-    expect(await box.exist(a, b, inventory("test.giver"), inventory("test.heir"))).toEqual([
-      false,
-      false,
-      false,
-      false,
-    ]);
-    await box.project.expectEmptyPlan();
-  });
-
   test("L8, L17: 320 objects converge after the provider is killed, and after the state is lost", async () => {
     const box = await cluster.proxied();
     const objects = mixed(320);
