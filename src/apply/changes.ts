@@ -1,15 +1,15 @@
 import { randomBytes } from "node:crypto";
 import { FIELD_MANAGER, type KubeClient, type LiveObject } from "../kube/client";
-
 import { foldStringData } from "../manifest/normalize";
 import { groupKindOf, isSecret, keyOf, type KubeObject, type ObjectRef, refOf } from "../manifest/object";
+import { requestsStamp, rolls } from "../manifest/rolling";
 import { selects } from "../manifest/selector";
 import { changedSecretKeys, type Difference, driftOf } from "./drift";
 import { expires } from "./expiring-jobs";
 import { applySetId, digestOf, hasSameMarks, type Mark, MARK_VERSION, markOf, withMark } from "./mark";
 import type { Ownership, Title } from "./ownership";
 import type { Placed } from "./placement";
-import { fingerprintOf, rolls, stampOf, withConfigStamp } from "./restart";
+import { fingerprintOf, stampOf, withConfigStamp } from "./restart";
 import { type DeclaredSet, labelOf } from "./set";
 import type { Snapshot } from "./snapshot";
 import { withFieldsYielded } from "./yielded";
@@ -54,11 +54,13 @@ export interface ComparerContext {
 /** Compares declarations with live objects. */
 export class Comparer {
   private readonly setId: string;
+  private readonly isAnyStamped: boolean;
   private readonly salts = new Map<string, string>();
   private readonly fingerprints = new Map<string, string>();
 
   constructor(private readonly context: ComparerContext) {
     this.setId = applySetId(context.set);
+    this.isAnyStamped = context.set.manifests.some(({ object }) => this.isStamped(object));
   }
 
   async compareAll(placed: readonly Placed[]): Promise<Change[]> {
@@ -115,15 +117,19 @@ export class Comparer {
     return foreign || declared.length > 0 ? [...declared, ...(foreign ?? [])] : undefined;
   };
 
+  private isStamped(object: KubeObject): boolean {
+    return this.context.set.options.restartOnChange ? rolls(object) : requestsStamp(object);
+  }
+
   private finish(placed: Placed, wanted: KubeObject, previous: Mark | undefined, isAdopted: boolean): KubeObject {
     const { set } = this.context;
     const ref = refOf(wanted);
     const key = keyOf(ref);
-    const feedsWorkloads = set.options.restartOnChange && (isSecret(wanted) || groupKindOf(wanted) === "ConfigMap");
+    const feedsWorkloads = this.isAnyStamped && (isSecret(wanted) || groupKindOf(wanted) === "ConfigMap");
     if (feedsWorkloads && isSecret(wanted))
       this.salts.set(key, previous?.salt ?? this.salts.get(key) ?? randomBytes(16).toString("hex"));
     if (feedsWorkloads) this.fingerprints.set(key, fingerprintOf(wanted, this.salts.get(key)));
-    return withMark(rolls(wanted) ? withConfigStamp(wanted, this.fingerprints) : wanted, this.setId, {
+    return withMark(this.isStamped(placed.object) ? withConfigStamp(wanted, this.fingerprints) : wanted, this.setId, {
       v: MARK_VERSION,
       set: labelOf(set),
       object: key,

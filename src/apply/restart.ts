@@ -1,10 +1,8 @@
 import { createHmac } from "node:crypto";
 import { childOf, isObject, type Json, stringAt, toJson, valueAt, withValueAt } from "../manifest/json";
-import { groupKindOf, type KubeObject } from "../manifest/object";
+import type { KubeObject } from "../manifest/object";
+import { STAMP } from "../manifest/rolling";
 import { shortHash } from "./mark";
-
-const STAMP = ["spec", "template", "metadata", "annotations", "cdktf-manifests/config"];
-const ROLLING_KINDS = new Set(["Deployment.apps", "DaemonSet.apps", "StatefulSet.apps"]);
 
 /** The fields of a Pod that name a ConfigMap or a Secret. */
 const USES = new Map([
@@ -15,10 +13,6 @@ const USES = new Map([
   ["secretRef", "Secret"],
   ["secretKeyRef", "Secret"],
 ]);
-
-export function rolls(object: KubeObject): boolean {
-  return ROLLING_KINDS.has(groupKindOf(object));
-}
 
 /** Stands for the data of a ConfigMap or a Secret. A Secret's salt stays on the Secret, so its users give nothing away. */
 export function fingerprintOf({ data, binaryData }: KubeObject, salt = ""): string {

@@ -32,8 +32,13 @@ export class TerraformReferences implements References {
   }
 
   asText(reference: unknown): string {
-    // Token.asString leaves a number as digits that YAML would have to read back.
-    return Token.asString(typeof reference === "number" ? Tokenization.reverseNumber(reference) : reference);
+    // Tokenization.reverse fails on a list of numbers.
+    const isNumberList = Array.isArray(reference) && typeof reference[0] === "number";
+    const token = isNumberList
+      ? Tokenization.reverseNumberList(reference as number[])
+      : Tokenization.reverse(reference)[0];
+    // Given the token itself, and not its encoding as a number, list or map, this gives the same text each time.
+    return Token.asString(token);
   }
 
   encode(value: unknown): Json | undefined {

@@ -5,17 +5,37 @@ import { LIMITS } from "../manifest/limits";
 import type { References } from "../manifest/read";
 
 /**
- * Helm cannot render a reference, so each goes in as a marker and comes back out as the reference. Two sets of markers
- * differ in length, case and value: whatever a chart computes from one, it does not compute from the other.
+ * The markers of `first` and `second` differ in length, case and value: whatever a chart computes from one, it does not
+ * compute from the other. The other two only probe how a chart decides: `low` gives 1 for a number and false for what
+ * may be a boolean, and `numbers for text` makes any comparison with text fail.
  */
+export type Variant = "first" | "second" | "low" | "numbers for text";
+
+/** Helm cannot render a reference, so each goes in as a marker and comes back out as the reference. */
 export class Markers {
+  hasText = false;
   private readonly referenceByMarker = new Map<string, string>();
+  private readonly lowValues = new Map<string, 1 | false>();
   private awaited = new Set<string>();
 
   constructor(
-    private readonly variant: 0 | 1,
+    private readonly variant: Variant,
     private readonly references: References | undefined,
   ) {}
+
+  get isProbe(): boolean {
+    return this.variant !== "first" && this.variant !== "second";
+  }
+
+  /** Whether any reference is a number, or may be a boolean. */
+  get hasSwitches(): boolean {
+    return this.lowValues.size > 0;
+  }
+
+  /** What a restored text would read in the `low` variant, if the chart only copies. */
+  lowered(text: string): string {
+    return [...this.lowValues].reduce((result, [reference, low]) => result.replaceAll(reference, String(low)), text);
+  }
 
   get size(): number {
     return this.referenceByMarker.size;
@@ -35,12 +55,21 @@ export class Markers {
   insert(value: unknown): Json {
     const { references } = this;
     return rewrite(value, (item) => {
-      if (typeof item === "string")
-        return references && item.replace(references.pattern, (reference) => this.markerFor(reference, false));
+      if (typeof item === "string") return references && this.insertInText(item, references);
       if (!references?.isReference(item)) return undefined;
-      const marker = this.markerFor(references.asText(item), typeof item === "number");
-      return typeof item === "number" ? Number(marker) : marker;
+      const [reference, isNumber] = [references.asText(item), typeof item === "number"];
+      // Of the rest, lists and maps are known for what they are, and only a resolvable can be a boolean.
+      if (isNumber || (isObject(item) && "resolve" in item)) this.lowValues.set(reference, isNumber ? 1 : false);
+      const marker = this.markerFor(reference, isNumber);
+      const low = this.variant === "low" ? this.lowValues.get(reference) : undefined;
+      return low ?? (isNumber ? Number(marker) : marker);
     });
+  }
+
+  private insertInText(text: string, { pattern }: References): string | number {
+    const marked = text.replace(pattern, (reference) => this.markerFor(reference, false));
+    this.hasText ||= marked !== text;
+    return marked !== text && this.variant === "numbers for text" ? 1 : marked;
   }
 
   restore(document: Document): Document {
@@ -66,12 +95,13 @@ export class Markers {
 
   private markerFor(reference: string, isNumber: boolean): string {
     const known = [...this.referenceByMarker].find(([, each]) => each === reference)?.[0];
+    const isSecond = this.variant === "second";
     // A number has to pass for a port, and Helm prints large ones with an exponent.
     const marker =
       known ??
       (isNumber
-        ? String(61_300 + 1111 * this.variant + this.size)
-        : `cdktfref${this.size}${this.variant ? "Marked" : "x"}`);
+        ? String((isSecond ? 62_411 : 61_300) + this.size)
+        : `cdktfref${this.size}${isSecond ? "Marked" : "x"}`);
     this.referenceByMarker.set(marker, reference);
     return marker;
   }

@@ -1,11 +1,11 @@
 import { App, LocalBackend, TerraformOutput, TerraformResource, TerraformStack, TerraformVariable } from "cdktf";
 import path from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { Cluster, Manifests } from "../../src";
 import { startControlPlane } from "../../src/testing";
 import { Sandbox, useControlPlane } from "../support/cluster";
 import { configMap, deployment, namespace, secret, service, withMetadata } from "../support/objects";
-import { eventually, sleep } from "../support/programs";
+import { eventually, folder, program, sleep } from "../support/programs";
 import { Workspace } from "../support/project";
 
 const cluster = useControlPlane();
@@ -125,6 +125,39 @@ describe.concurrent("a platform", () => {
     await box.kubectl("delete secret login");
     await rolledBy("info", "one");
     expect((await templates()).map((template, index) => template === original[index])).toEqual([true, false, true]);
+  });
+
+  test("E5: a chart's checksum follows a reference, for that workload alone", async () => {
+    const box = await cluster.sandbox();
+    const [web, bystander] = ["web", "bystander"].map((name) =>
+      deployment(name, { container: { envFrom: [{ configMapRef: { name: "settings" } }] } }),
+    );
+    web.spec.template.metadata.annotations = { "checksum/config": "{{ .Values.level | sha256sum }}" };
+    const chart = folder({
+      "Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0}",
+      "templates/all.yaml": [web, bystander, configMap("settings", { level: "{{ .Values.level }}" })]
+        .map((object) => JSON.stringify(object))
+        .join("\n---\n"),
+    });
+    const synth = (connection = {}) =>
+      box.project.synth(
+        (stack, cluster) => {
+          const values = { level: new TerraformVariable(stack, "level", {}).stringValue };
+          new Manifests(stack, "app", { cluster, helm: [{ chart, releaseName: "web", values }] });
+        },
+        () => connection,
+      );
+    vi.stubEnv("PATH", path.dirname(program("helm")));
+    expect(() => synth({ engine: "kubernetes_manifest" })).toThrow("cannot roll a workload by a checksum");
+    synth();
+    vi.unstubAllEnvs();
+    await box.project.apply("-var=level=info");
+    await box.project.apply("-var=level=debug");
+    const generations = await Promise.all(
+      [web, bystander].map(async (each) => (await box.get(each)).metadata.generation),
+    );
+    expect(generations).toEqual([2, 1]);
+    await box.project.expectEmptyPlan("-var=level=debug");
   });
 
   test("one stack fills two clusters, in order with other resources", async () => {

@@ -1,9 +1,9 @@
 import { timeoutMs } from "../../apply/options";
-import { rolls } from "../../apply/restart";
 import { isObject, type Json, type JsonObject } from "../../manifest/json";
 import { CRD } from "../../manifest/kinds";
 import { groupKindOf, isSecret, keyOf, type KubeObject, type Manifest, refOf } from "../../manifest/object";
 import type { Findings } from "../../manifest/problem";
+import { rolls } from "../../manifest/rolling";
 import { matches } from "../../manifest/selector";
 import { sha256Of } from "../../manifest/sha256";
 import type { Attributes } from "../attributes";

@@ -3,6 +3,7 @@ import { definitionsIn } from "../../manifest/kinds";
 import { describe, groupKindOf, isSecret, type Manifest, refOf } from "../../manifest/object";
 import { hasPlaceholder } from "../../manifest/placeholders";
 import type { Findings, Problem } from "../../manifest/problem";
+import { requestsStamp } from "../../manifest/rolling";
 import type { SetModel } from "../set-model";
 
 const USE_DEFAULT = 'Use the default engine, "bundled".';
@@ -50,6 +51,7 @@ export function stockLimits({ settings, loaded, binding }: SetModel): Findings {
     const text = toJson(object);
     if (definitions.has(groupKindOf(object)))
       errors.push(at(manifest, "plan a custom resource whose CRD is in the same stack"));
+    if (requestsStamp(object)) errors.push(at(manifest, "roll a workload by a checksum that is not known at synth"));
     if (text !== text.normalize()) errors.push(at(manifest, "keep decomposed Unicode, which Terraform normalises"));
     if (/[\u007f-\u009f]/.test(text)) errors.push(at(manifest, "send the control characters U+007F to U+009F"));
     if (isSecret(object) && (object.metadata.finalizers ?? object.metadata.ownerReferences))
