@@ -18,6 +18,8 @@ export interface Placed extends Declared {
   readonly readType: ResourceType | undefined;
   /** Whether the set itself brings the CRD or the APIService for it. */
   readonly isDefinedHere: boolean;
+  /** Whether its CRD in the set has another scope than the cluster's, which has to be replaced first. */
+  readonly changesScope: boolean;
 }
 
 export async function place(client: KubeClient, declared: readonly Declared[], errors: Problem[]): Promise<Placed[]> {
@@ -37,7 +39,12 @@ export async function place(client: KubeClient, declared: readonly Declared[], e
   );
   const placed = declared.map((manifest): Placed => {
     const { object } = manifest;
-    const readType = types.get(`${object.apiVersion} ${object.kind}`);
+    const served = types.get(`${object.apiVersion} ${object.kind}`);
+    const changesScope =
+      served !== undefined &&
+      definitions.has(groupKindOf(object)) &&
+      served.namespaced !== isNamespaced(object, definitions);
+    const readType = changesScope ? undefined : served;
     const isClusterScoped = (readType?.namespaced ?? isNamespaced(object, definitions)) === false;
     return {
       ...manifest,
@@ -45,6 +52,7 @@ export async function place(client: KubeClient, declared: readonly Declared[], e
       type: readType?.apiVersion === object.apiVersion ? readType : undefined,
       readType,
       isDefinedHere: definitions.has(groupKindOf(object)) || aggregated.has(object.apiVersion),
+      changesScope,
     };
   });
   return distinct(placed, errors);
@@ -67,7 +75,8 @@ export function unservedProblem({ object, locate, readType }: Placed): Problem {
 export async function awaitType(client: KubeClient, placed: Placed, until: number): Promise<ResourceType> {
   for (let attempt = 0; ; attempt++) {
     const type = placed.type ?? (await client.discovery.find(placed.object));
-    if (type) return type;
+    const isFormer = placed.changesScope && type?.namespaced !== (placed.object.metadata.namespace !== undefined);
+    if (type && !isFormer) return type;
     if (Date.now() > until) throw new ManifestsError([unservedProblem(placed)]);
     // Forgetting first lets all the objects of a kind, which wake at about the same time, share one request.
     client.discovery.forget(placed.object.apiVersion);

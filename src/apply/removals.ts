@@ -36,7 +36,9 @@ export async function locateAll(client: KubeClient, refs: readonly ObjectRef[]):
   const types = new Map(found);
   return refs.flatMap((ref) => {
     const type = types.get(`${ref.apiVersion} ${ref.kind}`);
-    return type ? [{ type, ref: { ...ref, namespace: type.namespaced ? ref.namespace : undefined } }] : [];
+    // A kind that has since gained a namespace took its old objects along when its CRD went.
+    if (!type || (type.namespaced && ref.namespace === undefined)) return [];
+    return [{ type, ref: { ...ref, namespace: type.namespaced ? ref.namespace : undefined } }];
   });
 }
 

@@ -2,6 +2,8 @@ import type { KubeClient, LiveObject } from "../kube/client";
 import type { ResourceType } from "../kube/discovery";
 import { hasCode, KubeError } from "../kube/errors";
 import { backoffMs, pause } from "../kube/requester";
+import { CRD } from "../manifest/kinds";
+import { groupKindOf } from "../manifest/object";
 import { ManifestsError } from "../manifest/problem";
 import type { Present } from "./await-ready";
 import { type Change, type Comparer, isWrite } from "./changes";
@@ -56,6 +58,8 @@ async function send(run: Run, type: ResourceType, { action, live, title, body }:
   }
   const lingering = live && (await startDeletion(run, { type, live }));
   if (lingering) await awaitGone(run, [lingering]);
+  // What the old CRD served may differ from what the new one will.
+  if (live && groupKindOf(live) === CRD) run.client.discovery.forget();
   return applyAt(run.client, type, body, ONLY_IF_ABSENT);
 }
 

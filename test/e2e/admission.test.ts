@@ -166,6 +166,22 @@ describe.concurrent("webhooks", () => {
     expect(hook.calls).toBeGreaterThan(0);
   });
 
+  test("L1: one that covers Pods is not registered before its own Pods exist", async () => {
+    const box = await cluster.sandbox();
+    const backend = deployment("hook", { pod: { serviceAccountName: "late" } });
+    const configuration: any = webhookConfiguration("Validating", box.namespace, {
+      service: { namespace: box.namespace, name: "hook" },
+    });
+    Object.assign(configuration.webhooks[0], { objectSelector: {} }).rules[0].resources = ["pods"];
+    const applying = box.project.set([backend, service("hook"), configuration], { timeout: 60 }).apply();
+    // Until its ServiceAccount is there, the Deployment cannot make Pods.
+    await eventually(async () => JSON.stringify((await box.get(backend))?.status ?? {}).includes("ReplicaFailure"));
+    const wasRegistered = await box.exist(configuration);
+    await box.create(serviceAccount("late"));
+    await applying;
+    expect([wasRegistered, await box.exist(configuration)]).toEqual([[false], [true]]);
+  });
+
   test("L16: a conversion webhook that fails is retried and blamed", async () => {
     const box = await cluster.sandbox();
     const hook = cluster.closeLater(await startWebhook(box));

@@ -204,6 +204,25 @@ describe.concurrent("pruning", () => {
     expect(await box.exist(home)).toEqual([false]);
   });
 
+  test("a Namespace that is being deleted comes back with what was still in it", async () => {
+    const box = await cluster.proxied();
+    const client = cluster.closeLater(connect(box.project.connection));
+    const home = namespace(`${box.namespace}-home`);
+    const set = { name: "app", objects: [home, inNamespace(home.metadata.name, kept)] };
+    await client.apply(set);
+    const before = await box.uids(...set.objects);
+    // The ConfigMap is read while it is still there, and the Namespace once it is terminating.
+    box.proxy.intercept = async ({ url }) => {
+      if (!url.endsWith(home.metadata.name)) return;
+      box.proxy.intercept = () => undefined;
+      await box.kubectl(`delete namespace ${home.metadata.name} --wait=false`);
+    };
+    await client.apply(set);
+    const after = await box.uids(...set.objects);
+    expect(after).toEqual([expect.any(String), expect.any(String)]);
+    expect(after.filter((uid) => before.includes(uid))).toEqual([]);
+  });
+
   test("L12: a kube- namespace is never deleted", async () => {
     const box = await cluster.sandbox();
     await box.project.set([namespace("kube-extra")], { forceDestroy: true }).apply();
@@ -257,6 +276,23 @@ describe.concurrent("immutable fields", () => {
         .text,
     ).toContain("no new deployments");
     expect(await box.uids(deployment("web"))).toEqual(before);
+  });
+
+  test.for([
+    ["Namespaced", "Cluster"],
+    ["Cluster", "Namespaced"],
+  ])("L13: a CRD that is replaced gets the set's own resources back (%s to %s)", async ([before, after]) => {
+    const box = await cluster.sandbox();
+    const objects = (scope: string) => [widgetDefinition(box.namespace, { scope }), widget(box.namespace, "w")];
+    await box.project.set(objects(before)).apply();
+    await box.project.set(objects(after), { replaceImmutable: [{ kind: "CustomResourceDefinition" }] }).apply();
+    const { stdout } = await box.kubectl(`get widgets.${box.namespace}.example.com -A -o json`);
+    expect(JSON.parse(stdout).items.map(({ metadata }: any) => [metadata.name, metadata.namespace])).toEqual([
+      ["w", after === "Cluster" ? undefined : box.namespace],
+    ]);
+    await box.project.expectEmptyPlan();
+    await box.project.destroy();
+    expect(await box.exist(objects(after)[0])).toEqual([false]);
   });
 
   test("L13: `true` does not cover a claim, but a selector does", async () => {
