@@ -104,10 +104,10 @@ describe.concurrent("through Terraform", () => {
 
     await synth(second).apply();
     const [uid] = await second.uids(settings);
-    expect(
-      project.state.resources.find(({ type }: any) => type === "manifests_status").instances[0].attributes.value,
-    ).toBe(uid);
+    expect(project.attributesOf("manifests_status").value).toBe(uid);
     await project.expectEmptyPlan();
+    await project.destroy();
+    expect(await second.exist(settings)).toEqual([false]);
   });
 
   test("C7: a failing plugin's message reaches the user, without its stdout", async () => {

@@ -70,7 +70,9 @@ describe.concurrent("one writer at a time", () => {
     box.proxy.intercept = async ({ isWrite, url }) => {
       if (!isWrite || !url.includes("configmaps/a?")) return;
       await box.edit(lease, { spec: { holderIdentity: "usurper" } });
-      await sleep(5000);
+      // Until the run has looked at who holds the lease now, and had time to act on that.
+      await eventually(() => box.proxy.requests.some(({ method, url }) => method === "GET" && url.includes("leases")));
+      await sleep(2000);
     };
     expect((await box.project.set([configMap("a"), later]).applyFails()).text).toContain("was taken by usurper");
     expect(await box.exist(later)).toEqual([false]);
@@ -78,15 +80,14 @@ describe.concurrent("one writer at a time", () => {
   });
 
   test("L19: Ctrl-C stops promptly, releases the lease and leaves true state", async () => {
-    const box = await cluster.sandbox();
+    const box = await cluster.proxied();
     await box.project.set([configMap("a"), configMap("old")]).apply();
     const { child, done } = box.project.set([configMap("a", { key: "new" }), stuck]).start("apply");
-    await eventually(() => box.get(stuck));
-    await sleep(500);
+    await eventually(() => box.proxy.requests.some(({ url }) => url.includes("watch=1")));
     process.kill(-child.pid!, "SIGINT");
     expect((await fails(done)).text).toContain("The run was interrupted");
     expect(await box.exist(lease)).toEqual([false]);
-    const { objects, result } = box.project.state.resources[0].instances[0].attributes;
+    const { objects, result } = box.project.attributesOf("manifests_set");
     expect(result).toBe("unfinished");
     expect(Object.values(objects).map((text: any) => JSON.parse(text).data?.key)).toEqual(["new", "value", undefined]);
     await box.project.set([configMap("a")]).apply();

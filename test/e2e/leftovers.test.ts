@@ -1,5 +1,5 @@
 import { rmSync } from "node:fs";
-import { TerraformVariable } from "cdktf";
+import { TerraformResource, TerraformVariable } from "cdktf";
 import { describe, expect, test } from "vitest";
 import { Cluster, Manifests } from "../../src";
 import { useControlPlane } from "../support/cluster";
@@ -129,6 +129,23 @@ describe.concurrent("a destroy of the whole stack", () => {
     expect(await box.exist(...[a, b].map((each) => inNamespace(shared.namespace, each)))).toEqual([false, true]);
     expect((await box.project.destroy()).text).not.toContain("stay in the cluster");
     expect(await box.exist(namespace(shared.namespace), inventory("test.maker"))).toEqual([false, false]);
+  });
+
+  test("goes through once the sets of a cluster that is gone have been forgotten", async () => {
+    const box = await cluster.proxied();
+    box.project.synth(
+      (stack, cluster) => new Manifests(stack, "app", { cluster, objects: [a] }),
+      (stack) => {
+        const eks = new TerraformResource(stack, "eks", { terraformResourceType: "terraform_data" });
+        eks.addOverride("input", box.proxy.host);
+        return { host: eks.getStringAttribute("output") };
+      },
+    );
+    await box.project.apply();
+    box.proxy.close();
+    await succeeds(box.project.terraform("state", "rm", "manifests_set.app", "terraform_data.eks"));
+    await box.project.destroy();
+    expect(box.project.state.resources).toEqual([]);
   });
 
   test("leaves a set that was taken out of the state, and another project's unfinished one", async () => {

@@ -26,7 +26,7 @@ describe.concurrent("readiness", () => {
   test("L18: a rollout that gives up fails then, with its condition and its Pods' reasons", async () => {
     const { project } = await cluster.sandbox();
     const { text } = await project
-      .set([deployment("web", { progressDeadlineSeconds: 2, container: { image: "web:missing" } })])
+      .set([deployment("web", { progressDeadlineSeconds: 5, container: { image: "web:missing" } })])
       .applyFails();
     expect(text).toMatch(
       /objects\[0\] Deployment \S+web It failed. Progressing=False \(ProgressDeadlineExceeded\).*Pod web-\S+ container main: ImagePullBackOff/,

@@ -70,6 +70,11 @@ export class Workspace {
     return JSON.parse(this.stateText || '{"resources":[]}');
   }
 
+  /** Those of the first resource of a type in the state. */
+  attributesOf(type: string) {
+    return this.state.resources.find((resource: any) => resource.type === type).instances[0].attributes;
+  }
+
   copyOfDirectory() {
     const copy = folder();
     cpSync(this.directory, copy, { recursive: true, filter: (file) => path.basename(file) !== ".terraform" });
