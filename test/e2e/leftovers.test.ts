@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { Cluster, Manifests } from "../../src";
 import { useControlPlane } from "../support/cluster";
 import { claim, configMap, deployment, inNamespace, namespace, service } from "../support/objects";
-import { succeeds } from "../support/programs";
+import { fails, succeeds } from "../support/programs";
 import { type FaultProxy, status } from "../support/proxy";
 
 const cluster = useControlPlane();
@@ -91,7 +91,7 @@ describe.concurrent("after a failed first apply", () => {
     const box = await cluster.proxied();
     await box.project.sets({ app: failing }).applyFails();
     refuseWritesTo(box.proxy, "configmaps/a");
-    expect((await box.project.terraform("destroy")).code).toBe(1);
+    await fails(box.project.terraform("destroy"));
     box.proxy.intercept = () => undefined;
     await box.project.destroy();
     expect(await box.exist(a, stuck)).toEqual([false, false]);
@@ -153,8 +153,32 @@ describe.concurrent("a destroy of the whole stack", () => {
     await box.newProject().sets({ theirs: failing }).applyFails();
     await box.project.set([b]).apply();
     await succeeds(box.project.terraform("state", "rm", "manifests_set.app"));
+    expect((await box.project.destroy()).text).not.toContain("Warning");
+    expect(await box.exist(a, stuck, b, inventory("test.theirs"), inventory("test.app"))).not.toContain(false);
+  });
+
+  test("leaves a set that was taken out of the state after it had moved to another address", async () => {
+    const box = await cluster.sandbox();
+    const set = { name: "fixed", objects: [a] };
+    await box.project.sets({ old: set }).apply();
+    // The new resource takes the set up before the old one goes.
+    await box.project.sets({ moved: set }).apply("-target=manifests_set.moved");
+    await box.project.apply();
+    await succeeds(box.project.terraform("state", "rm", "manifests_set.moved"));
     await box.project.destroy();
-    expect(await box.exist(a, stuck, b)).toEqual([true, true, true]);
+    expect(await box.exist(a)).toEqual([true]);
+  });
+
+  test("fails, and can be run again, if it loses its access halfway", async () => {
+    const box = await cluster.proxied();
+    await box.project.sets({ base: { objects: [b] }, app: failing }).applyFails();
+    box.proxy.requests = [];
+    box.proxy.intercept = ({ url }) =>
+      box.proxy.writes.length > 0 && url.includes("unclaimed") && status(401, "Unauthorized");
+    expect((await fails(box.project.terraform("destroy"))).text).toContain("state rm manifests_cleanup.cluster_1");
+    box.proxy.intercept = () => undefined;
+    await box.project.destroy();
+    expect(await box.exist(a, stuck, b)).toEqual([false, false, false]);
   });
 });
 
