@@ -90,13 +90,15 @@ function membersOf({ changes }: Plan): ObjectRef[] {
 
 /** The inventory while a run is under way: everything that the set had, and everything that it is about to have. */
 function inventoryDuring({ set }: Run, plan: Plan): Inventory {
-  const { inventory, removals, patches, unpatched } = plan;
+  const { inventory, changes, removals, patches, unpatched } = plan;
+  const migrating = changes.filter(({ title }) => title?.by === "migration").map(({ ref }) => ref);
   return {
     state: "applying",
     instance: inventory?.instance,
     stack: set.terraform?.stack ?? inventory?.stack,
     members: uniqueRefs([...removals.map(({ ref }) => ref), ...membersOf(plan)]),
     patches: [...patches, ...unpatched].map(({ ref }) => ref),
+    migrated: uniqueRefs([...(inventory?.migrated ?? []), ...migrating]),
     finished: plan.finished,
     resolved: inventory?.resolved ?? [],
   };
@@ -122,7 +124,7 @@ async function carryOut(run: Run, plan: Plan): Promise<void> {
     await rollout.writeAll();
     await rollout.awaitAll();
     // Pruning comes last, so that what is being replaced serves until its successor is ready. That may have taken a while.
-    removals = await planRemovals(client, set, new Snapshot(set), plan.removals);
+    removals = await planRemovals(client, set, new Snapshot(set), plan.removals, plan.inventory);
     await removeAll(run, removals, [
       ...membersOf(plan),
       { ...CONFIG_MAPS, name: inventoryName(set), namespace: set.namespace },
@@ -144,6 +146,7 @@ async function carryOut(run: Run, plan: Plan): Promise<void> {
     instance: instanceOf(run, plan),
     members: [...membersOf(plan), ...awaitingHeirs(removals)],
     patches: plan.patches.map(({ ref }) => ref),
+    migrated: [],
     resolved: set.manifests.flatMap(({ declaredAs }) => (declaredAs && hasPlaceholder(declaredAs) ? [declaredAs] : [])),
   });
 }

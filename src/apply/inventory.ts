@@ -27,6 +27,8 @@ export interface Inventory {
   readonly stack?: string;
   readonly members: readonly ObjectRef[];
   readonly patches: readonly ObjectRef[];
+  /** The members that were taken over from other Terraform resources since the last completed apply. */
+  readonly migrated: readonly ObjectRef[];
   /** The digests of Jobs that have run and that their TTL may remove, by key. */
   readonly finished: Readonly<Record<string, string>>;
   /** The keys with placeholders that the last completed apply resolved. */
@@ -40,7 +42,12 @@ export interface StoredInventory extends Inventory, SetId {
 
 /** Names by `apiVersion kind namespace`, which keeps 20,000 of them within a ConfigMap. */
 type PackedRefs = Record<string, string[]>;
-type Packed = Omit<Inventory, "members" | "patches"> & { v: number; members: PackedRefs; patches: PackedRefs };
+type Packed = Omit<Inventory, "members" | "patches" | "migrated"> & {
+  v: number;
+  members: PackedRefs;
+  patches: PackedRefs;
+  migrated?: PackedRefs;
+};
 
 function pack(refs: readonly ObjectRef[]): PackedRefs {
   const packed: PackedRefs = {};
@@ -61,15 +68,22 @@ function parse(set: SetId, configMap: LiveObject): StoredInventory {
   const subject = `The ConfigMap ${set.namespace}/${inventoryName(set)}`;
   let version: unknown;
   try {
-    const { v, members, patches, finished, resolved, ...rest } = JSON.parse(
-      stringAt(configMap, ["data", DATA_KEY]) ?? "",
-    ) as Packed;
+    const {
+      v,
+      members,
+      patches,
+      migrated = {},
+      finished,
+      resolved,
+      ...rest
+    } = JSON.parse(stringAt(configMap, ["data", DATA_KEY]) ?? "") as Packed;
     version = v;
     const { uid, resourceVersion } = configMap.metadata;
     const content = {
       ...rest,
       members: unpack(members),
       patches: unpack(patches),
+      migrated: unpack(migrated),
       finished: { ...finished },
       resolved: [...resolved],
     };
@@ -112,7 +126,7 @@ export async function listInventories(
 
 function inventoryObject(
   set: SetId,
-  { state, instance, stack, members, patches, finished, resolved }: Inventory,
+  { state, instance, stack, members, patches, migrated, finished, resolved }: Inventory,
 ): KubeObject {
   const packed: Packed = {
     v: VERSION,
@@ -121,6 +135,7 @@ function inventoryObject(
     stack,
     members: pack(members),
     patches: pack(patches),
+    migrated: migrated.length > 0 ? pack(migrated) : undefined,
     finished,
     resolved,
   };

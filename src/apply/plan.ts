@@ -65,7 +65,7 @@ export async function makePlan(client: KubeClient, set: DeclaredSet, snapshot: S
   const comparer = new Comparer({ client, set, snapshot, hasRun, ownership: new Ownership(client, set, knownKeys) });
   const [changes, removals, unpatched] = await Promise.all([
     comparer.compareAll(members),
-    departed(client, known, members).then((targets) => planRemovals(client, set, snapshot, targets)),
+    departed(client, known, members).then((targets) => planRemovals(client, set, snapshot, targets, inventory)),
     departed(client, [...(set.terraform?.rememberedPatches ?? []), ...(inventory?.patches ?? [])], patched),
   ]);
   const patches = patched.map((patch) =>

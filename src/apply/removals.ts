@@ -2,7 +2,7 @@ import type { KubeClient, LiveObject } from "../kube/client";
 import { ignoring } from "../kube/errors";
 import { groupKindOf, keyOf, type ObjectRef } from "../manifest/object";
 import { selects } from "../manifest/selector";
-import { readInventory } from "./inventory";
+import { type Inventory, readInventory } from "./inventory";
 import { type Mark, MARK_VERSION, markOf } from "./mark";
 import type { Target } from "./scopes";
 import { type DeclaredSet, type Existing, labelOf } from "./set";
@@ -48,11 +48,13 @@ export async function planRemovals(
   set: DeclaredSet,
   snapshot: Snapshot,
   targets: readonly Target[],
+  inventory: Inventory | undefined,
 ): Promise<Removal[]> {
   await snapshot.load(client, targets);
   const remembered = new Set(
     set.terraform?.remembered.flatMap((ref) => [keyOf(ref), keyOf({ ...ref, namespace: undefined })]),
   );
+  const migrated = new Set(inventory?.migrated.map(keyOf));
   const heirs = new Heirs(client, set);
 
   async function decide(ref: ObjectRef, mark: Mark): Promise<Pick<Removal, "action" | "reason">> {
@@ -66,6 +68,9 @@ export async function planRemovals(
     if (isSystemNamespace(ref)) return { action: "release", reason: "Kubernetes needs it" };
     if (selects(set.options.forceDestroy, ref)) return { action: "delete" };
     if (mark.adopted) return { action: "release", reason: "it was adopted, and only forceDestroy deletes it" };
+    // Going back to the old resources is the natural answer to a migration that failed.
+    if (migrated.has(keyOf(ref)))
+      return { action: "release", reason: "it was taken over by an apply that did not finish" };
     return isVolume(ref)
       ? { action: "keep", reason: "it holds data, and only forceDestroy deletes it" }
       : { action: "delete" };

@@ -98,6 +98,37 @@ describe.concurrent("after a failed first apply", () => {
   });
 });
 
+describe.concurrent("a migration that stops short", () => {
+  const migrating = { timeout: 1, migrateFrom: ["kubectl_manifest.old"] };
+
+  test.for([[[]], [[c]]])(
+    "is rolled back without deleting what it took over (others in the set: %j)",
+    async ([others]) => {
+      const box = await cluster.sandbox();
+      const original = () => box.project.sets(others.length > 0 ? { app: { objects: others } } : {});
+      await box.kubectl("apply --server-side -f -", a);
+      await original().apply();
+      const before = await box.uids(a);
+      box.project.set([...others, a, b, stuck], migrating);
+      for (let attempt = 0; attempt < 2; attempt++) await box.project.applyFails();
+      expect((await original().apply()).text).toMatch(
+        /ConfigMap \S+a: it was taken over by an apply that did not finish/,
+      );
+      expect(await box.uids(a, b, stuck)).toEqual([...before, undefined, undefined]);
+      expect((await box.get(a)).metadata.labels).toBeUndefined();
+    },
+  );
+
+  test("makes ordinary members once it has finished", async () => {
+    const box = await cluster.sandbox();
+    await box.kubectl("apply --server-side -f -", a);
+    await box.project.set([a, stuck], migrating).applyFails();
+    await box.project.set([a], migrating).apply();
+    await box.project.destroy();
+    expect(await box.exist(a)).toEqual([false]);
+  });
+});
+
 describe.concurrent("a destroy of the whole stack", () => {
   test.for([{}, { name: "fixed" }])("removes a set whose rename was never applied (%o)", async (named) => {
     const box = await cluster.sandbox();
