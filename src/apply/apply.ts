@@ -71,8 +71,9 @@ export async function applySet(
 async function finalPlan({ client, set }: Run, first: Snapshot): Promise<Plan> {
   const until = set.terraform?.hasDependencies ? Math.min(client.patience.until, Date.now() + KIND_ARRIVAL_MS) : 0;
   for (let snapshot = first, attempt = 0; ; snapshot = new Snapshot(set), attempt++) {
-    // Unlike a plan, an apply cannot do without the inventory.
-    const [plan] = await Promise.all([makePlan(client, set, snapshot), snapshot.inventory(client)]);
+    const plan = await makePlan(client, set, snapshot);
+    // Unlike a plan, an apply cannot do without the inventory, so this throws the refusal that hid it.
+    if (plan.isInventoryHidden) await snapshot.inventory(client);
     const missing = plan.changes.filter(({ type, isDefinedHere }) => !type && !isDefinedHere);
     if (missing.length === 0 || Date.now() > until) return checkPlan(client, set, snapshot, plan, { isFinal: true });
     for (const { ref } of missing) client.discovery.forget(ref.apiVersion);

@@ -43,7 +43,7 @@ export async function finishedJobs(
   });
   const isAwaited = (key: string): boolean => {
     const [namespace, name = ""] = key.replace("Job.batch ", "").split("/");
-    const heirs = terraform?.neighbours?.heirsOf({ apiVersion: "batch/v1", kind: "Job", namespace, name }) ?? [];
+    const heirs = terraform?.neighbours.heirsOf({ apiVersion: "batch/v1", kind: "Job", namespace, name }) ?? [];
     return heirs.length > 0 && !others.some((other) => other.members.some((member) => keyOf(member) === key));
   };
   return Object.fromEntries([...own, ...departed.filter(isAwaited).map((key) => [key, recorded[key]])]) as FinishedJobs;

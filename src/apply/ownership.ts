@@ -63,7 +63,7 @@ export class Ownership {
 
   private isHandedOver(mark: Mark, live: LiveObject): boolean {
     const { terraform, name } = this.set;
-    if (!terraform?.neighbours || mark.stack !== terraform.stack) return false;
+    if (!terraform || mark.stack !== terraform.stack) return false;
     const giver = setOf(mark).name;
     // Under our own name, it is this very set from before its bookkeeping moved.
     return giver === name || !terraform.neighbours.declares(giver, refOf(live), mark.declaredAs);

@@ -99,7 +99,7 @@ class Heirs {
 
   /** A name that is still a reference could be this object's, until its set has applied it and shown otherwise. */
   async of(ref: ObjectRef, mark: Mark): Promise<string | undefined> {
-    for (const { setName, unresolvedKey } of this.set.terraform?.neighbours?.heirsOf(ref, mark.declaredAs) ?? []) {
+    for (const { setName, unresolvedKey } of this.set.terraform?.neighbours.heirsOf(ref, mark.declaredAs) ?? []) {
       if (unresolvedKey === undefined || !(await this.resolvedBy(setName))?.includes(unresolvedKey)) return setName;
     }
     return undefined;

@@ -46,7 +46,7 @@ export interface TerraformContext {
   /** The members and patches that the state has. */
   readonly remembered: readonly ObjectRef[];
   readonly rememberedPatches: readonly ObjectRef[];
-  readonly neighbours?: Neighbours;
+  readonly neighbours: Neighbours;
 }
 
 export interface DeclaredSet extends SetId {

@@ -4,6 +4,7 @@ import { hasPlaceholder } from "../manifest/placeholders";
 import { type Findings, ManifestsError, messageOf, refuseIfAny } from "../manifest/problem";
 import { checkShape, formatted, namespaceName, options, text, textMap } from "../manifest/shape";
 import { readHost, readProxyUrl } from "./address";
+import { fitsInHeader } from "./credential";
 import type { ConnectionOptions, ExecOptions } from "./options";
 import { isPair, readCertificates, readPrivateKey } from "./pem";
 
@@ -44,7 +45,7 @@ export const CONNECTION_ENTRIES = {
 };
 
 function readToken(input: string): string {
-  if (/[^!-~]/.test(input.trim()))
+  if (!fitsInHeader(input.trim()))
     throw new ManifestsError('holds a space or a special character. Give the token alone, without "Bearer".');
   return input.trim();
 }

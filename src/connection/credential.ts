@@ -10,3 +10,7 @@ export interface Credential {
 
 /** No credential could be had, so the cluster was not asked. */
 export class CredentialError extends ManifestsError {}
+
+export function fitsInHeader(token: string): boolean {
+  return !/[^!-~]/.test(token);
+}

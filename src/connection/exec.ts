@@ -1,7 +1,7 @@
 import { execFile, type ExecFileException } from "node:child_process";
 import { isObject, type Json, stringAt, valueAt } from "../manifest/json";
 import { DEFAULT_EXEC_API_VERSION } from "./check";
-import { type Credential, CredentialError } from "./credential";
+import { type Credential, CredentialError, fitsInHeader } from "./credential";
 import type { ExecOptions } from "./options";
 
 const TIMEOUT_SECONDS = 30;
@@ -57,6 +57,6 @@ function credentialIn(stdout: string): Credential | string {
   ].map((field) => stringAt(status, [field])?.trim() || undefined);
   if (!token && !(certificate && key))
     return "printed a status with neither a token nor a client certificate with its key.";
-  if (token && /[^!-~]/.test(token)) return "printed a token with characters that no header can carry.";
+  if (token && !fitsInHeader(token)) return "printed a token with characters that no header can carry.";
   return { token, ...(key && { certificate, key }), expiresAt: Date.parse(expiry ?? "") || undefined };
 }

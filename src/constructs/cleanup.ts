@@ -1,13 +1,12 @@
-import { TerraformResource } from "cdktf";
 import { CLEANUP_RESOURCE } from "../stack/names";
-import { type Attributes, hclAttributes, jsonAttributes } from "./attributes";
+import type { Attributes } from "./attributes";
 import type { Binding } from "./binding";
 import type { BundledProvider } from "./bundled-provider";
+import { Companion } from "./companion";
 import { dependsOnFor } from "./dependencies";
-import { fitForTerrain } from "./terrain";
 
 /** All of a cluster's sets depend on this resource, so a destroy reaches it last, and even if no set ever got a state. */
-export class Cleanup extends TerraformResource {
+export class Cleanup extends Companion {
   readonly address: string;
 
   /** @param position The cluster's among those of the stack. Its id would not do: renaming it would strand the resource. */
@@ -17,7 +16,6 @@ export class Cleanup extends TerraformResource {
     position: number,
   ) {
     super(binding.scope, "cleanup", { terraformResourceType: CLEANUP_RESOURCE, provider: bundledProvider });
-    fitForTerrain(this);
     this.overrideLogicalId(`cluster_${position}`);
     this.address = `${CLEANUP_RESOURCE}.${this.friendlyUniqueId}`;
   }
@@ -27,15 +25,7 @@ export class Cleanup extends TerraformResource {
     return { ...super.terraformMetaArguments, dependsOn: dependsOn.length > 0 ? dependsOn : undefined };
   }
 
-  protected override synthesizeAttributes(): Record<string, unknown> {
-    return jsonAttributes(this.attributes());
-  }
-
-  protected override synthesizeHclAttributes(): Record<string, unknown> {
-    return hclAttributes(this.attributes());
-  }
-
-  private attributes(): Attributes {
+  protected override attributes(): Attributes {
     return { literal: { address: this.friendlyUniqueId }, templates: { stack: this.bundledProvider.stateId } };
   }
 }

@@ -7,7 +7,7 @@ import { type Findings, mergeFindings, type Problem } from "../manifest/problem"
 import { sha256Of } from "../manifest/sha256";
 import { type LoadedSet, loadSet } from "../sources/load";
 import { type Claim, claimedObjects } from "../stack/claims";
-import { SET_RESOURCE } from "../stack/names";
+import { setAddress } from "../stack/names";
 import type { Binding } from "./binding";
 import { dependsOnFor, nodeDependencies } from "./dependencies";
 import { checkProps, type ManifestsProps } from "./props";
@@ -77,7 +77,7 @@ export class SetModel {
     const isOrdered = dependsOn.length > 0 || "depends_on" in overridesOf(construct);
     const earlier = (binding?.setsOnSameHost() ?? [])
       .filter((set) => !isCounted(set.construct))
-      .map((set) => `${SET_RESOURCE}.${set.construct.friendlyUniqueId}`)
+      .map((set) => setAddress(set.construct.friendlyUniqueId))
       .filter((address) => dependsOn.includes(address));
     return {
       address: construct.friendlyUniqueId,

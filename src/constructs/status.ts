@@ -1,4 +1,3 @@
-import { TerraformResource } from "cdktf";
 import * as v from "valibot";
 import { candidatesFor, jsonPath, SELECTOR_ENTRIES, unmatchedSelector } from "../apply/check-options";
 import { timeoutMs } from "../apply/options";
@@ -8,15 +7,15 @@ import type { Selector } from "../manifest/selector";
 import { checkShape, options } from "../manifest/shape";
 import { inertJson } from "../stack/entries";
 import { STATUS_RESOURCE } from "../stack/names";
-import { type Attributes, hclAttributes, jsonAttributes } from "./attributes";
+import type { Attributes } from "./attributes";
+import { Companion } from "./companion";
 import type { SetModel } from "./set-model";
 import { StackSupport } from "./stack-support";
-import { fitForTerrain } from "./terrain";
 
 const ARGUMENTS = v.object({ selector: options(SELECTOR_ENTRIES), path: jsonPath });
 
 /** The resource behind one `.status()`. */
-export class Status extends TerraformResource {
+export class Status extends Companion {
   constructor(
     private readonly model: SetModel,
     id: string,
@@ -28,19 +27,10 @@ export class Status extends TerraformResource {
       provider: model.binding?.bundledProvider,
       dependsOn: [model.construct],
     });
-    fitForTerrain(this);
     StackSupport.of(this).contributions.push({
       construct: this,
       check: () => ({ errors: this.problems(), warnings: [] }),
     });
-  }
-
-  protected override synthesizeAttributes(): Record<string, unknown> {
-    return jsonAttributes(this.attributes());
-  }
-
-  protected override synthesizeHclAttributes(): Record<string, unknown> {
-    return hclAttributes(this.attributes());
   }
 
   private encoded(): { selector: Selector; path: string } {
@@ -81,7 +71,7 @@ export class Status extends TerraformResource {
         ];
   }
 
-  private attributes(): Attributes {
+  protected override attributes(): Attributes {
     StackSupport.of(this).requireValid();
     const { selector, path } = this.encoded();
     const [target] = candidatesFor(selector, this.declared());

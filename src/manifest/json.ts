@@ -68,6 +68,11 @@ export function withValueAt<T>(root: T, path: FieldPath, value: Json | undefined
   return copy as T;
 }
 
+/** Whether a path leads to a field, or to something inside it. */
+export function isWithin(path: FieldPath, field: FieldPath): boolean {
+  return field.every((step, depth) => step === path[depth]);
+}
+
 /** `spec.ports[0].name`, with dots inside keys escaped as in kubectl's JSONPath. */
 export function formatPath(path: FieldPath): string {
   const steps = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${step.replaceAll(".", "\\.")}`));

@@ -61,7 +61,7 @@ export class Declaration {
   /** @param origin A configuration must be whole. Of a state, the Secrets' values and old files are not to be had. */
   constructor(
     private readonly call: Call,
-    private readonly state: SetState,
+    readonly state: SetState,
     private readonly origin: "configuration" | "state",
   ) {
     const values = (this.values = new Values(state.values, state.secret_values));

@@ -1,7 +1,7 @@
 import type { DeclaredSet, TerraformContext } from "../apply/set";
 import type { ObjectRef } from "../manifest/object";
 import { claimOf, dependentsOf } from "../stack/claims";
-import { SET_RESOURCE } from "../stack/names";
+import { setAddress } from "../stack/names";
 import { outlastsItsSets, type Search } from "./abandoned";
 import { Declaration } from "./declaration";
 import type { Call } from "./resource";
@@ -18,13 +18,13 @@ function known(value: unknown): string {
   return typeof value === "string" ? value : "(not known yet)";
 }
 
-function contextOf(session: Session, call: Call, state: SetState, prior: SetState | null): TerraformContext {
-  const remembered = prior && new Declaration(call, prior, "state");
+/** @param remembered The declaration in the prior state, if there is one. */
+function contextOf(session: Session, state: SetState, remembered: Declaration | null): TerraformContext {
   return {
     stack: known(state.stack),
     instance: known(state.id),
-    isNew: !prior,
-    isUnfinished: prior?.result === "unfinished",
+    isNew: !remembered,
+    isUnfinished: remembered?.state.result === "unfinished",
     hasDependencies: claimOf(session.claims, state.name)?.hasDependencies ?? false,
     isMigrating: false,
     remembered: remembered?.refs("objects") ?? [],
@@ -37,7 +37,8 @@ function contextOf(session: Session, call: Call, state: SetState, prior: SetStat
 export function configuredSet(session: Session, call: Call, config: SetState, prior: SetState | null): ConfiguredSet {
   const declaration = new Declaration(call, config, "configuration");
   const { options } = declaration;
-  const terraform = { ...contextOf(session, call, config, prior), isMigrating: options.migrating ?? false };
+  const remembered = prior && new Declaration(call, prior, "state");
+  const terraform = { ...contextOf(session, config, remembered), isMigrating: options.migrating ?? false };
   return {
     name: config.name,
     namespace: known(session.namespace),
@@ -51,7 +52,7 @@ export function configuredSet(session: Session, call: Call, config: SetState, pr
 /** The set as it was last applied. */
 export function appliedSet(session: Session, call: Call, state: SetState): DeclaredSet {
   const declaration = new Declaration(call, state, "state");
-  const terraform = contextOf(session, call, state, state);
+  const terraform = contextOf(session, state, declaration);
   return {
     name: state.name,
     namespace: known(state.namespace),
@@ -76,19 +77,21 @@ export function doomedSet(session: Session, call: Call, state: SetState): Doomed
   const canInherit = (heir: string, ref: ObjectRef): boolean =>
     !claim || (outlastsItsSets(ref) && claimOf(session.claims, heir)?.cleanup === claim.cleanup);
   const neighbours = session.claimIndex.neighboursOf(state.name, canInherit);
+  const declaration = new Declaration(call, state, "state");
   return {
     name: state.name,
     namespace: known(state.namespace),
     manifests: [],
     patches: [],
-    options: new Declaration(call, state, "state").options,
-    terraform: { ...contextOf(session, call, state, state), neighbours },
+    options: declaration.options,
+    terraform: { ...contextOf(session, state, declaration), neighbours },
     cause: claim ? (isMoved ? "moved" : "destroyed") : "removed",
   };
 }
 
 /** The sets that depend on one that is destroyed have to go first, also those that Terraform has no resource for. */
 export function searchForDependents({ claims }: Session, { address }: SetState, set: DoomedSet): Search | undefined {
-  const going = dependentsOf(claims, `${SET_RESOURCE}.${address}`);
-  return going.size > 0 ? { stack: set.terraform.stack, going } : undefined;
+  // An imported set has no address yet.
+  const going = address === null ? undefined : dependentsOf(claims, setAddress(address));
+  return going?.size ? { stack: set.terraform.stack, going } : undefined;
 }

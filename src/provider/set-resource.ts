@@ -9,7 +9,7 @@ import type { Snapshot } from "../apply/snapshot";
 import { isAccessFailure, KubeError } from "../kube/errors";
 import { toJson } from "../manifest/json";
 import type { ObjectRef } from "../manifest/object";
-import { SET_RESOURCE } from "../stack/names";
+import { setAddress } from "../stack/names";
 import { looksAfterAbandoned, sweepAbandoned } from "./abandoned";
 import {
   appliedSet,
@@ -32,7 +32,7 @@ import { afterFailedUpdate } from "./unfinished";
 type Result = Stored<SetState | null, SetPrivate>;
 
 function addressOf({ address }: SetState): string {
-  return address ? `${SET_RESOURCE}.${address}` : "ADDRESS";
+  return address ? setAddress(address) : "ADDRESS";
 }
 
 function howToForget(state: SetState, error: unknown): string | undefined {

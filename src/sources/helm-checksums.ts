@@ -1,5 +1,5 @@
 import { differingPaths } from "../manifest/differences";
-import { type FieldPath, isObject, type Json, valueAt, withValueAt } from "../manifest/json";
+import { type FieldPath, isObject, isWithin, type Json, valueAt, withValueAt } from "../manifest/json";
 import type { KubeObject } from "../manifest/object";
 import { POD_ANNOTATIONS, rolls, withStampRequest } from "../manifest/rolling";
 
@@ -20,7 +20,7 @@ export function withSoundChecksums(object: Json, other: Json | undefined, again:
   const steady = unsound
     .filter((path) => valueAt(object, path) !== valueAt(again(), path))
     .reduce((result, path) => withValueAt(result, path, undefined), object);
-  const rollsPods = unsound.some((path) => POD_ANNOTATIONS.every((step, depth) => step === path[depth]));
+  const rollsPods = unsound.some((path) => isWithin(path, POD_ANNOTATIONS));
   const workload = isObject(steady) && typeof steady.apiVersion === "string" ? (steady as KubeObject) : undefined;
   return rollsPods && workload && rolls(workload) ? withStampRequest(workload) : steady;
 }

@@ -1,5 +1,5 @@
 import { type Document, parseSource } from "../manifest/documents";
-import { type FieldPath, isObject, type Json } from "../manifest/json";
+import { type FieldPath, isObject, isWithin, type Json } from "../manifest/json";
 import { findPaths } from "../manifest/jsonpath";
 import { keyOf, type KubeObject, type Manifest, refOf } from "../manifest/object";
 import type { Problem } from "../manifest/problem";
@@ -42,7 +42,7 @@ export function loadSet(options: SourceOptions, context: LoadContext): LoadedSet
         }),
       )
       .flatMap(({ paths }) => paths.flatMap((each) => findPaths(object, each)))
-      .some((ignored) => ignored.every((step, depth) => step === path[depth]));
+      .some((ignored) => isWithin(path, ignored));
   const helmContext = { namespace, references, isIgnored, warn: (problem: Problem) => void warnings.push(problem) };
 
   const texts =

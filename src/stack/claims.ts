@@ -2,7 +2,7 @@ import type { Neighbours } from "../apply/set";
 import { groupKindOf, keyOf, type ObjectRef } from "../manifest/object";
 import { hasPlaceholder } from "../manifest/placeholders";
 import type { Selection } from "../manifest/selector";
-import { SET_RESOURCE } from "./names";
+import { setAddress } from "./names";
 
 /**
  * Which set declares which object, by set name. It is provider configuration, since that is all that Terraform shows
@@ -44,7 +44,7 @@ export function dependentsOf(claims: Claims, address: string): Set<string> {
     for (const [name, claim] of Object.entries(claims)) {
       if (claim.cleanup !== each && !claim.after?.includes(each)) continue;
       dependents.add(name);
-      addresses.add(`${SET_RESOURCE}.${claim.address}`);
+      addresses.add(setAddress(claim.address));
     }
   }
   return dependents;

@@ -12,6 +12,10 @@ export const SET_RESOURCE = "manifests_set";
 export const STATUS_RESOURCE = "manifests_status";
 export const CLEANUP_RESOURCE = "manifests_cleanup";
 
+export function setAddress(logicalId: string): string {
+  return `${SET_RESOURCE}.${logicalId}`;
+}
+
 /** Paths within a stack's folder. */
 export const FOLDER = {
   root: "cdktf-manifests",

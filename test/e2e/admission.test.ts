@@ -12,7 +12,7 @@ import {
   widgetDefinition,
 } from "../support/objects";
 import { eventually } from "../support/programs";
-import { hooked, startWebhook, type Verdict, webhookConfiguration } from "../support/webhook";
+import { hooked, startWebhook, untilRefused, type Verdict, webhookConfiguration } from "../support/webhook";
 
 const cluster = useControlPlane();
 const checked = hooked(configMap("checked"));
@@ -20,12 +20,7 @@ const RBAC = "rbac.authorization.k8s.io/v1";
 
 async function register(box: Sandbox, clientConfig: object) {
   await box.create(webhookConfiguration("Validating", box.namespace, clientConfig));
-  await eventually(() =>
-    box.kubectl("create --dry-run=server -f -", hooked(configMap("probe"))).then(
-      () => false,
-      () => true,
-    ),
-  );
+  await untilRefused(box);
 }
 
 async function webhookThat(box: Sandbox, verdict: Verdict) {
@@ -156,12 +151,7 @@ describe.concurrent("webhooks", () => {
     const hook = cluster.closeLater(await startWebhook(box));
     const configuration = (clientConfig: object) => webhookConfiguration("Validating", box.namespace, clientConfig);
     await box.project.set([configuration({ url: "https://127.0.0.1:1/" })]).apply();
-    await eventually(() =>
-      box.kubectl("create --dry-run=server -f -", hooked(configMap("probe"))).then(
-        () => false,
-        () => true,
-      ),
-    );
+    await untilRefused(box);
     await box.project.set([configuration(hook.clientConfig), checked], { timeout: 30 }).apply();
     expect(hook.calls).toBeGreaterThan(0);
   });

@@ -15,7 +15,7 @@ import {
   withMetadata,
 } from "../support/objects";
 import { eventually, fails, sleep } from "../support/programs";
-import { hooked, startWebhook, webhookConfiguration } from "../support/webhook";
+import { hooked, startWebhook, untilRefused, webhookConfiguration } from "../support/webhook";
 
 const cluster = useControlPlane();
 const [kept, dropped] = [configMap("kept"), configMap("dropped")];
@@ -265,12 +265,7 @@ describe.concurrent("immutable fields", () => {
     // An update is refused for its immutable field before any webhook sees it, so only a trial create finds this.
     hook.decide = () => ({ deny: "no new deployments" });
     await box.create(webhookConfiguration("Validating", box.namespace, hook.clientConfig));
-    await eventually(() =>
-      box.kubectl("create --dry-run=server -f -", hooked(deployment("probe"))).then(
-        () => false,
-        () => true,
-      ),
-    );
+    await untilRefused(box, deployment("probe"));
     expect(
       (await box.project.set([hooked(deployment("web", { app: "new" }))], { replaceImmutable: true }).applyFails())
         .text,

@@ -1,9 +1,9 @@
 import { rmSync } from "node:fs";
 import path from "node:path";
 import { ConfigMapV1 } from "@cdktf/provider-kubernetes/lib/config-map-v1";
-import { TerraformResource, TerraformVariable } from "cdktf";
+import { TerraformResource, type TerraformStack, TerraformVariable } from "cdktf";
 import { describe, expect, test, vi } from "vitest";
-import { Manifests } from "../../src";
+import { type Cluster, Manifests } from "../../src";
 import { canonicalQuantity } from "../../src/constructs/stock/quantity";
 import { useControlPlane } from "../support/cluster";
 import { decoyEnvironment } from "../support/decoy";
@@ -32,6 +32,11 @@ const formats = [
   ["HCL", inHcl<Project>],
 ] as const;
 
+const typedConfigMapIn =
+  (namespace: string) =>
+  (stack: TerraformStack, { kubernetesProvider }: Cluster) =>
+    new ConfigMapV1(stack, "typed", { provider: kubernetesProvider, metadata: { name: "typed", namespace } });
+
 describe.concurrent("cluster.kubernetesProvider", () => {
   test.for(formats)(
     "C2: typed resources use the validated connection, whatever the environment says (%s)",
@@ -48,18 +53,11 @@ describe.concurrent("cluster.kubernetesProvider", () => {
         TF_VAR_ca: Buffer.from(box.plane.clusterCaCertificate).toString("base64").replace(/.{76}/g, "$&\n"),
       });
       const synth = () =>
-        project.synth(
-          (stack, cluster) =>
-            new ConfigMapV1(stack, "typed", {
-              provider: cluster.kubernetesProvider,
-              metadata: { name: "typed", namespace: box.namespace },
-            }),
-          (stack) => ({
-            host: new TerraformVariable(stack, "host", {}).stringValue,
-            clusterCaCertificate: new TerraformVariable(stack, "ca", {}).stringValue,
-            exec: { command: plugin, args: ['a"b\\${c}'], env: { CredentialFile: box.plane.exec.args![0] } },
-          }),
-        );
+        project.synth(typedConfigMapIn(box.namespace), (stack) => ({
+          host: new TerraformVariable(stack, "host", {}).stringValue,
+          clusterCaCertificate: new TerraformVariable(stack, "ca", {}).stringValue,
+          exec: { command: plugin, args: ['a"b\\${c}'], env: { CredentialFile: box.plane.exec.args![0] } },
+        }));
       await format(synth).apply();
       expect(await box.exist(configMap("typed"))).toEqual([true]);
       expect(decoy.connections).toBe(0);
@@ -74,14 +72,7 @@ describe.concurrent("cluster.kubernetesProvider", () => {
     const box = await cluster.sandbox();
     const project = box.project.withProviders("kubernetesProvider");
     project.binary = program("tofu");
-    const synth = () =>
-      project.synth(
-        (stack, cluster) =>
-          new ConfigMapV1(stack, "typed", {
-            provider: cluster.kubernetesProvider,
-            metadata: { name: "typed", namespace: box.namespace },
-          }),
-      );
+    const synth = () => project.synth(typedConfigMapIn(box.namespace));
     await synth().apply();
     await synth().expectEmptyPlan();
     expect(await box.exist(configMap("typed"))).toEqual([true]);

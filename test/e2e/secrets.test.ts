@@ -7,9 +7,8 @@ import { describe, expect, test } from "vitest";
 import { Manifests } from "../../src";
 import { useControlPlane } from "../support/cluster";
 import { configMap, decoded, deployment, secret, withMetadata } from "../support/objects";
-import { eventually } from "../support/programs";
 import type { Project } from "../support/project";
-import { hooked, startWebhook, webhookConfiguration } from "../support/webhook";
+import { hooked, startWebhook, untilRefused, webhookConfiguration } from "../support/webhook";
 
 const cluster = useControlPlane();
 const login = secret("login", {});
@@ -85,12 +84,7 @@ describe.concurrent("Secrets", () => {
       deny: `too weak: ${JSON.stringify(data)} is ${Object.values<string>(data).map(decoded)}`,
     });
     await box.create(webhookConfiguration("Validating", box.namespace, hook.clientConfig));
-    await eventually(() =>
-      box.kubectl("create --dry-run=server -f -", hooked(configMap("probe"))).then(
-        () => false,
-        () => true,
-      ),
-    );
+    await untilRefused(box);
     box.project.env.TF_VAR_token = "sensitive token!";
     box.project.synth((stack, cluster) => {
       const token = new TerraformVariable(stack, "token", { sensitive: true }).stringValue;

@@ -1,6 +1,8 @@
 import { createServer } from "node:https";
 import { json } from "node:stream/consumers";
 import type { Sandbox } from "./cluster";
+import { configMap } from "./objects";
+import { eventually } from "./programs";
 import { listen, servingCertificate } from "./proxy";
 
 export type Verdict = { deny: string } | { patch: object[] } | "crash" | undefined | false;
@@ -68,4 +70,14 @@ export function webhookConfiguration(type: "Validating" | "Mutating", namespace:
 
 export function hooked(object: any) {
   return { ...object, metadata: { ...object.metadata, labels: { hooked: "yes" } } };
+}
+
+/** The API server takes a moment to act on a new configuration. This waits until it refuses to create the probe. */
+export function untilRefused(sandbox: Sandbox, probe: object = configMap("probe")) {
+  return eventually(() =>
+    sandbox.kubectl("create --dry-run=server -f -", hooked(probe)).then(
+      () => false,
+      () => true,
+    ),
+  );
 }
