@@ -51,12 +51,10 @@ export interface Outcome {
 
 const unfinished = new Map<ChildProcess, () => string>();
 
-/** A test that times out does not say what it was waiting for, and would leave that running. */
+export const describeUnfinished = () => [...unfinished.values()].map((describe) => describe()).join("\n");
+
 export function endUnfinished() {
-  for (const [child, describe] of unfinished) {
-    console.error(`Still running after its test: ${describe()}`);
-    child.kill();
-  }
+  for (const child of unfinished.keys()) child.kill();
 }
 
 export function start(command: string, args: string[], { input, ...options }: any = {}) {
