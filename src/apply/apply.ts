@@ -10,7 +10,7 @@ import { missingNamespace } from "./failures";
 import { type Inventory, ONLY_IF_ABSENT, writeInventory } from "./inventory";
 import { withLease } from "./lease";
 import { inventoryName } from "./mark";
-import { hasWork, makePlan, type Plan, uniqueRefs } from "./plan";
+import { hasWork, makePlan, type Plan, sweptAwayBy, uniqueRefs } from "./plan";
 import { awaitingHeirs, planRemovals, type Removal } from "./removals";
 import { Rollout } from "./rollout";
 import type { Run } from "./set";
@@ -120,12 +120,15 @@ async function carryOut(run: Run, plan: Plan): Promise<void> {
   const { client, set } = run;
   const rollout = new Rollout(run, plan);
   const during = { ...inventoryDuring(run, plan), finished: rollout.finished };
+  // After a CRD has changed its kind, the address of an old resource leads to the new one.
+  const isSweptAway = sweptAwayBy(plan.changes);
+  const departed = plan.removals.filter(({ ref }) => !isSweptAway(ref));
   let removals: Removal[];
   try {
     await rollout.writeAll();
     await rollout.awaitAll();
     // Pruning comes last, so that what is being replaced serves until its successor is ready. That may have taken a while.
-    removals = await planRemovals(client, set, new Snapshot(set), plan.removals, plan.inventory);
+    removals = await planRemovals(client, set, new Snapshot(set), departed, plan.inventory);
     await removeAll(run, removals, [
       ...membersOf(plan),
       { ...CONFIG_MAPS, name: inventoryName(set), namespace: set.namespace },

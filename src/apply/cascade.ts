@@ -1,14 +1,10 @@
 import type { KubeClient, LiveObject } from "../kube/client";
 import type { ResourceType } from "../kube/discovery";
-import { KubeError } from "../kube/errors";
 import { childOf, listAt, stringAt } from "../manifest/json";
 import { CRD, definedKind } from "../manifest/kinds";
 import { describe, groupKindOf, type ObjectRef, refOf } from "../manifest/object";
+import { censusOf, censusOfAll } from "./census";
 import { PART_OF } from "./mark";
-
-/** An API that is down stays down, but the server takes a moment to first serve a kind that nobody has asked for. */
-const DISCOVERY_PATIENCE_MS = 5000;
-const LIST_PATIENCE_MS = 30_000;
 
 /** Whether deleting it deletes other objects too. */
 export function isContainer(ref: ObjectRef): boolean {
@@ -32,30 +28,16 @@ export async function contentsOf(
   container: LiveObject,
   isExpendable: (object: LiveObject) => boolean,
 ): Promise<string[]> {
-  const namespace = container.kind === "Namespace" ? container.metadata.name : undefined;
-  const looker = client.with({ authUntil: 0, until: Date.now() + LIST_PATIENCE_MS });
-  const { types, unavailable } = namespace
-    ? await looker.with({ until: Date.now() + DISCOVERY_PATIENCE_MS }).discovery.namespacedTypes()
-    : { types: typesDefinedBy(container), unavailable: [] };
-  const found = await Promise.all(
-    types
-      .filter(({ kind }) => kind !== "Event" || !namespace)
-      .map(async (type) => {
-        try {
-          const { items } = await looker.list(type, { namespace, metadataOnly: true });
-          const isMissed = (object: LiveObject): boolean =>
-            !object.metadata.deletionTimestamp &&
-            !object.metadata.ownerReferences?.length &&
-            !isMadeByKubernetes(object) &&
-            !isExpendable(object);
-          return items.filter(isMissed).map((object) => describe(refOf(object)));
-        } catch (error) {
-          if (!(error instanceof KubeError)) throw error;
-          return error.code === 404 ? [] : [`any ${type.plural} (listing them gave ${error.code})`];
-        }
-      }),
-  );
-  return [...found.flat(), ...unavailable.map((apiVersion) => `anything of ${apiVersion} (that API is down)`)];
+  const { objects, unseen } =
+    container.kind === "Namespace"
+      ? await censusOfAll(client, { namespace: container.metadata.name })
+      : await censusOf(client, typesDefinedBy(container), {});
+  const isMissed = (object: LiveObject): boolean =>
+    !object.metadata.deletionTimestamp &&
+    !object.metadata.ownerReferences?.length &&
+    !isMadeByKubernetes(object) &&
+    !isExpendable(object);
+  return [...objects.filter(isMissed).map((object) => describe(refOf(object))), ...unseen];
 }
 
 function typesDefinedBy(definition: LiveObject): ResourceType[] {

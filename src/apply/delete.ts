@@ -1,17 +1,16 @@
-import type { LiveObject } from "../kube/client";
 import { hasCode, ignoring } from "../kube/errors";
-import { childOf, type JsonObject, listAt, withValueAt } from "../manifest/json";
+import { type JsonObject, withValueAt } from "../manifest/json";
 import { isBuiltIn } from "../manifest/kinds";
 import { describe, type ObjectRef, refOf } from "../manifest/object";
 import { stagesOf } from "../manifest/order";
-import { abridge, ManifestsError } from "../manifest/problem";
+import { abridge } from "../manifest/problem";
 import { selects } from "../manifest/selector";
+import { awaitGone } from "./await-gone";
 import { contains, contentsOf, isContainer } from "./cascade";
 import { Failures } from "./failures";
-import { applySetId, memberSelector, OWNER, PART_OF } from "./mark";
+import { OWNER, PART_OF } from "./mark";
 import type { Removal } from "./removals";
 import type { Existing, Run } from "./set";
-import { READY, type Verdict, waitUntil } from "./wait";
 
 /**
  * Carries out removals, in an order that keeps controllers running until what they finalize has gone.
@@ -100,62 +99,4 @@ export async function startDeletion(run: Run, { type, live }: Existing): Promise
     : await run.client.delete(type, live.metadata, options).catch(ignoring(409));
   if (!remaining) run.report({ type: "deleted", object: refOf(live) });
   return remaining && { type, live: remaining };
-}
-
-/** Waits for finalizers to run. None is ever stripped: what it guards would be left behind. */
-export async function awaitGone(run: Run, objects: readonly Existing[]): Promise<void> {
-  const targets = objects.map(({ type, live: { metadata, apiVersion, kind } }) => {
-    const ref = refOf({ apiVersion, kind, metadata });
-    const verdict = (live: LiveObject | undefined): Verdict => {
-      if (live?.metadata.uid === metadata.uid && !waitsOnlyForDeadApi(live))
-        return { state: "waiting", detail: obstacleOf(live) };
-      if (live?.metadata.uid !== metadata.uid) run.report({ type: "deleted", object: ref });
-      else
-        run.report({
-          type: "notice",
-          summary: "A Namespace is still terminating",
-          detail: `${describe(ref)} is empty, and will go once every aggregated API of the cluster answers again.`,
-        });
-      return READY;
-    };
-    return { type, ref, verdict };
-  });
-  const areMembers = objects.every(({ live }) => live.metadata.labels?.[PART_OF] === applySetId(run.set));
-  const stuck = (
-    await waitUntil(run, targets, { labelSelector: areMembers ? memberSelector(run.set) : undefined })
-  ).filter(({ state }) => state !== "ready");
-  if (stuck.length === 0) return;
-  const fix = "Check the controller that should finalize it, and run again.";
-  throw new ManifestsError(
-    stuck.map(({ target, detail }) => ({
-      object: describe(target.ref),
-      message: `It did not go within the timeout. ${detail}\n${fix}`,
-    })),
-  );
-}
-
-function trueConditions(live: LiveObject): { type: string; message: string }[] {
-  return listAt(live, ["status", "conditions"])
-    .filter((condition) => childOf(condition, "status") === "True")
-    .map((condition) => ({ type: String(childOf(condition, "type")), message: String(childOf(condition, "message")) }));
-}
-
-function waitsOnlyForDeadApi(live: LiveObject): boolean {
-  return (
-    live.kind === "Namespace" &&
-    trueConditions(live)
-      .map(({ type }) => type)
-      .join() === "NamespaceDeletionDiscoveryFailure"
-  );
-}
-
-function obstacleOf(live: LiveObject): string {
-  if (live.kind === "Namespace")
-    return (
-      trueConditions(live)
-        .map(({ message }) => message)
-        .join(" ") || "It is being emptied."
-    );
-  const finalizers = live.metadata.finalizers ?? [];
-  return finalizers.length > 0 ? `It waits for the finalizers ${finalizers.join(", ")}.` : "It is shutting down.";
 }

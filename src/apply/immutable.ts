@@ -1,17 +1,23 @@
-import type { KubeClient } from "../kube/client";
+import type { KubeClient, LiveObject } from "../kube/client";
 import type { ResourceType } from "../kube/discovery";
 import { hasCode, type KubeError } from "../kube/errors";
 import { toJson } from "../manifest/json";
+import { CRD } from "../manifest/kinds";
+import { groupKindOf, refOf } from "../manifest/object";
 import { abridge, ManifestsError } from "../manifest/problem";
 import { selects } from "../manifest/selector";
 import { contentsOf, isContainer } from "./cascade";
 import type { Change } from "./changes";
 import { markOf } from "./mark";
+import { timeoutMs } from "./options";
 import { isSystemNamespace, isVolume } from "./removals";
 import { type DeclaredSet, labelOf } from "./set";
 
 const IMMUTABLE =
   /immutable|may not change once set|cannot change roleRef|updates to .* are forbidden|may not be changed|pod updates may not change/;
+
+/** The wait for the garbage collector, and time for the rest of the run. */
+const CRD_REPLACEMENT_SECONDS = 60;
 
 /** The fields that cannot change, if those are all that the server objects to. */
 export function immutableFields(error: KubeError): string[] | undefined {
@@ -39,8 +45,12 @@ export async function requireReplaceable(
     const optIn = isPrecious ? "name it in a replaceImmutable selector" : "set replaceImmutable";
     throw new ManifestsError(`${cause} Undo the change, or ${optIn} to delete the object and create it again.`);
   }
+  if (groupKindOf(ref) === CRD && timeoutMs(set.options) < CRD_REPLACEMENT_SECONDS * 1000)
+    throw new ManifestsError(
+      `${cause} Replacing a CRD takes a while: raise timeout to ${CRD_REPLACEMENT_SECONDS} or more.`,
+    );
   if (live && isContainer(ref) && !selects(forceDestroy, ref)) {
-    const others = await contentsOf(client, live, (object) => markOf(object)?.set === labelOf(set));
+    const others = await contentsOf(client, live, (object) => isDisposable(set, object));
     if (others.length > 0)
       throw new ManifestsError(`${cause} Replacing it would delete ${abridge(others)}. Set forceDestroy to do that.`);
   }
@@ -52,4 +62,10 @@ export async function requireReplaceable(
       message.includes("already allocated") && toJson(live).includes(/\d[\d.]*/.exec(message)?.[0] ?? "\0");
     if (!hasCode(error, 409) && !(hasCode(error, 422) && error.causes.every(isHeldByOld))) throw error;
   }
+}
+
+/** Whether the set would delete it, and not release it, if it were no longer declared. */
+function isDisposable(set: DeclaredSet, object: LiveObject): boolean {
+  const mark = markOf(object);
+  return mark?.set === labelOf(set) && !mark.retain && !mark.adopted && !selects(set.options.retain, refOf(object));
 }

@@ -163,9 +163,8 @@ export async function withLease<T>(run: Run, work: (run: Run) => Promise<T>): Pr
   const lease = new Lease(run);
   try {
     await lease.acquire();
-    const outer = run.client.patience.signal;
-    const signal = outer ? AbortSignal.any([outer, lease.lost.signal]) : lease.lost.signal;
-    return await work({ ...run, client: run.client.with({ signal, beforeWrite: lease.beforeWrite }) });
+    const client = run.client.alsoEndedBy(lease.lost.signal).with({ beforeWrite: lease.beforeWrite });
+    return await work({ ...run, client });
   } finally {
     await lease.release();
   }

@@ -2,10 +2,10 @@ import type { KubeClient } from "../kube/client";
 import { hasCode } from "../kube/errors";
 import { describe, keyOf, type KubeObject, type ObjectRef, refOf } from "../manifest/object";
 import { abridge, type Problem } from "../manifest/problem";
+import { contains, isContainer } from "./cascade";
 import { type Change, Comparer, isWrite } from "./changes";
 import { type FinishedJobs, finishedJobs } from "./expiring-jobs";
 import type { StoredInventory } from "./inventory";
-
 import { Ownership } from "./ownership";
 import { comparePatch, type PatchChange } from "./patches";
 import { place, type Placed } from "./placement";
@@ -107,6 +107,14 @@ function nameInUse(set: DeclaredSet, inventory: StoredInventory | undefined, rem
       message: `The cluster already has a set named ${labelOf(set)}, with other objects: ${others}.\nIf that is another project's, give this set another name. If it is this one's and the state was lost, import it: terraform import ADDRESS ${set.name}`,
     },
   ];
+}
+
+/** Tells what goes with the Namespaces and CRDs that these changes make anew. */
+export function sweptAwayBy(changes: readonly Change[]): (ref: ObjectRef) => boolean {
+  const renewed = changes.flatMap(({ action, ref, live }) =>
+    live && isContainer(ref) && (action === "create" || action === "replace") ? [live] : [],
+  );
+  return (ref) => renewed.some((container) => contains(container, ref));
 }
 
 export function isUnfinished(set: DeclaredSet, { inventory, isInventoryHidden }: Plan): boolean {

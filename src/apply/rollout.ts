@@ -6,13 +6,12 @@ import { groupKindOf, keyOf, type KubeObject } from "../manifest/object";
 import { explicitDependencies, stagesOf } from "../manifest/order";
 import { matches } from "../manifest/selector";
 import { awaitReady, type Present } from "./await-ready";
-import { contains, isContainer } from "./cascade";
 import { type Change, isWrite } from "./changes";
 import { expires } from "./expiring-jobs";
 import { Failures } from "./failures";
 import { digestOf } from "./mark";
 import { giveUpFields, writePatch } from "./patches";
-import { isUnfinished, type Plan } from "./plan";
+import { isUnfinished, type Plan, sweptAwayBy } from "./plan";
 import { Prerequisites } from "./prerequisites";
 import { hasReadiness } from "./readiness";
 import type { Run } from "./set";
@@ -150,11 +149,9 @@ function coversPods(object: KubeObject): boolean {
 
 /** What is in a Namespace or a CRD that goes and comes back has to be created again. */
 function withContentsRecreated(changes: readonly Change[]): Change[] {
-  const renewed = changes.flatMap(({ action, ref, live }) =>
-    live && isContainer(ref) && (action === "create" || action === "replace") ? [live] : [],
-  );
+  const isSweptAway = sweptAwayBy(changes);
   return changes.map((change) =>
-    change.action !== "skip" && renewed.some((container) => contains(container, change.ref))
+    change.action !== "skip" && isSweptAway(change.ref)
       ? { ...change, action: "create", live: undefined, isUnchecked: true }
       : change,
   );

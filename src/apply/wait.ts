@@ -61,7 +61,7 @@ export async function waitUntil<T extends Awaited>(
     const { signal: outer, until } = run.client.patience;
     // Even with no time left, there is one look.
     const timer = setTimeout(() => over.abort(), Math.max(1000, Math.min(until, options.until ?? until) - Date.now()));
-    const client = run.client.with({ signal: outer ? AbortSignal.any([outer, over.signal]) : over.signal });
+    const client = run.client.alsoEndedBy(over.signal);
     try {
       await inScopes([...pending.values()], ({ type, namespace, targets: scoped }) => {
         const single = scoped.length === 1 ? scoped[0]?.ref.name.replace(/[\\,=]/g, "\\$&") : undefined;

@@ -5,9 +5,11 @@ import { backoffMs, pause } from "../kube/requester";
 import { CRD } from "../manifest/kinds";
 import { groupKindOf } from "../manifest/object";
 import { ManifestsError } from "../manifest/problem";
+import { awaitGone } from "./await-gone";
 import type { Present } from "./await-ready";
 import { type Change, type Comparer, isWrite } from "./changes";
-import { awaitGone, startDeletion } from "./delete";
+import { letCollectorForget } from "./collector";
+import { startDeletion } from "./delete";
 import { ONLY_IF_ABSENT } from "./inventory";
 import { inheritFields } from "./ownership";
 import { awaitType } from "./placement";
@@ -58,6 +60,7 @@ async function send(run: Run, type: ResourceType, { action, live, title, body }:
   }
   const lingering = live && (await startDeletion(run, { type, live }));
   if (lingering) await awaitGone(run, [lingering]);
+  if (live) await letCollectorForget(run, live, body);
   // What the old CRD served may differ from what the new one will.
   if (live && groupKindOf(live) === CRD) run.client.discovery.forget();
   return applyAt(run.client, type, body, ONLY_IF_ABSENT);

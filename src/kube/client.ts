@@ -84,6 +84,12 @@ export class KubeClient {
     return new KubeClient(new Requester(this.requester.transport, { ...this.patience, ...patience }), this.discovery);
   }
 
+  /** A client that one more signal can stop. */
+  alsoEndedBy(signal: AbortSignal): KubeClient {
+    const { signal: outer } = this.patience;
+    return this.with({ signal: outer ? AbortSignal.any([outer, signal]) : signal });
+  }
+
   close(): void {
     this.requester.transport.close();
   }

@@ -61,17 +61,15 @@ export class Discovery {
     else this.cache.clear();
   }
 
-  /** Every kind that deleting a Namespace would take along, and the API versions that are down and cannot say. */
-  async namespacedTypes(): Promise<{ types: ResourceType[]; unavailable: string[] }> {
+  /** Every kind that a deletion could take along, and the API versions that are down and cannot say. */
+  async deletableTypes(): Promise<{ types: ResourceType[]; unavailable: string[] }> {
     const { groups } = await this.requester.json<V1APIGroupList>({ method: "GET", path: "/apis" });
     // Metrics are computed and never stored, and theirs is the API that is most often down.
     const storing = groups.filter(({ name }) => !/(^|\.)metrics\.k8s\.io$/.test(name));
     const versions = ["v1", ...storing.flatMap((group) => group.versions.map(({ groupVersion }) => groupVersion))];
     const served = await Promise.all(versions.map((version) => this.servedBy(version).catch(ignoring(503))));
     const types = served.flatMap((each) => each ?? []);
-    const deletable = types.filter(
-      ({ namespaced, verbs }) => namespaced && verbs.includes("list") && verbs.includes("delete"),
-    );
+    const deletable = types.filter(({ verbs }) => verbs.includes("list") && verbs.includes("delete"));
     // A group lists its preferred version first, and the last entry wins here.
     const byResource = new Map(deletable.reverse().map((type) => [`${type.plural}.${groupOf(type.apiVersion)}`, type]));
     return { types: [...byResource.values()], unavailable: versions.filter((_, index) => !served[index]) };

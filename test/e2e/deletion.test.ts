@@ -8,6 +8,7 @@ import {
   inNamespace,
   job,
   namespace,
+  ownedBy,
   service,
   serviceAccount,
   widget,
@@ -19,6 +20,8 @@ import { hooked, startWebhook, untilRefused, webhookConfiguration } from "../sup
 
 const cluster = useControlPlane();
 const [kept, dropped] = [configMap("kept"), configMap("dropped")];
+
+const replacingCrds = { replaceImmutable: [{ kind: "CustomResourceDefinition" }] };
 
 describe.concurrent("order", () => {
   test("L1: one apply puts everything in order, whatever the order of the manifests", async () => {
@@ -64,12 +67,8 @@ describe.concurrent("order", () => {
     const objects = [widgetDefinition(box.namespace), resource, balancer, controller];
     await box.project.set(objects).apply();
     await box.project.set(objects, { timeout: 3 }).apply();
-    const [uid] = await box.uids(resource);
-    const child = withMetadata(configMap("child"), {
-      ...guarded,
-      ownerReferences: [
-        { ...resource, name: "w", uid, blockOwnerDeletion: true, metadata: undefined, spec: undefined },
-      ],
+    const child = ownedBy(await box.get(resource), withMetadata(configMap("child"), guarded), {
+      blockOwnerDeletion: true,
     });
     await box.create(child);
     await box.edit(balancer, { metadata: guarded });
@@ -273,21 +272,26 @@ describe.concurrent("immutable fields", () => {
     expect(await box.uids(deployment("web"))).toEqual(before);
   });
 
-  test.for([
-    ["Namespaced", "Cluster"],
-    ["Cluster", "Namespaced"],
-  ])("L13: a CRD that is replaced gets the set's own resources back (%s to %s)", async ([before, after]) => {
+  test("L13: a CRD changes its kind, and a resource that keeps its name is not pruned with the old kind", async () => {
+    const box = await cluster.sandbox();
+    const objects = (kind: string) => [
+      widgetDefinition(box.namespace, { names: { kind, plural: "widgets" } }),
+      { ...widget(box.namespace, "w"), kind },
+    ];
+    await box.project.set(objects("Widget")).apply();
+    await box.project.set(objects("Gadget"), replacingCrds).apply();
+    expect((await box.get(objects("Gadget")[1])).metadata.deletionTimestamp).toBeUndefined();
+    await box.project.expectEmptyPlan();
+  });
+
+  test("L13: a CRD is not replaced from under a retained resource, nor with too little time", async () => {
     const box = await cluster.sandbox();
     const objects = (scope: string) => [widgetDefinition(box.namespace, { scope }), widget(box.namespace, "w")];
-    await box.project.set(objects(before)).apply();
-    await box.project.set(objects(after), { replaceImmutable: [{ kind: "CustomResourceDefinition" }] }).apply();
-    const { stdout } = await box.kubectl(`get widgets.${box.namespace}.example.com -A -o json`);
-    expect(JSON.parse(stdout).items.map(({ metadata }: any) => [metadata.name, metadata.namespace])).toEqual([
-      ["w", after === "Cluster" ? undefined : box.namespace],
-    ]);
-    await box.project.expectEmptyPlan();
-    await box.project.destroy();
-    expect(await box.exist(objects(after)[0])).toEqual([false]);
+    await box.project.set(objects("Namespaced")).apply();
+    const refusal = async (options: object) =>
+      (await box.project.set(objects("Cluster"), { ...replacingCrds, ...options }).planFails()).text;
+    expect(await refusal({ retain: [{ kind: "Widget" }] })).toContain(`would delete Widget ${box.namespace}/w`);
+    expect(await refusal({ timeout: 30 })).toContain("raise timeout to 60");
   });
 
   test("L13: `true` does not cover a claim, but a selector does", async () => {

@@ -91,3 +91,8 @@ export function deadApi(group: string): any {
   };
   return { apiVersion: "apiregistration.k8s.io/v1", kind: "APIService", metadata: { name: `v1.${group}` }, spec };
 }
+
+/** @param owner A live object. */
+export function ownedBy({ apiVersion, kind, metadata: { name, uid } }: any, object: any, reference: object = {}) {
+  return withMetadata(object, { ownerReferences: [{ apiVersion, kind, name, uid, ...reference }] });
+}
