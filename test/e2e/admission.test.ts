@@ -179,8 +179,7 @@ describe.concurrent("webhooks", () => {
       strategy: "Webhook",
       webhook: { clientConfig: hook.clientConfig, conversionReviewVersions: ["v1"] },
     };
-    await box.create(widgetDefinition(box.namespace, { versions: ["v1", "v2"], conversion }));
-    await box.kubectl(`wait --for=condition=Established crd/widgets.${box.namespace}.example.com`);
+    await box.define(widgetDefinition(box.namespace, { versions: ["v1", "v2"], conversion }));
     hook.decide = () => "crash";
     const resource = widget(box.namespace, "w", { size: 1 }, "v2");
     const { text } = await box.project.set([resource], { timeout: 3 }).applyFails();

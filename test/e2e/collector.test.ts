@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { type Sandbox, useControlPlane } from "../support/cluster";
+import { useControlPlane } from "../support/cluster";
 import {
   configMap,
   namespace,
@@ -13,11 +13,6 @@ import { eventually, fails } from "../support/programs";
 
 // The garbage collector looks for new kinds every 30 seconds. Starting it by hand decides what it knows.
 const cluster = useControlPlane({ controllers: false });
-
-async function establish(box: Sandbox, scope: string) {
-  await box.create(widgetDefinition(box.namespace, { scope }));
-  await eventually(() => box.kubectl(`get widgets.${box.namespace}.example.com`).catch(() => undefined));
-}
 
 describe.concurrent("while the garbage collector does not know a kind", () => {
   test.for(["Namespaced", "Cluster"])("a %s resource that owns nothing is destroyed", async (scope) => {
@@ -44,7 +39,7 @@ describe.concurrent("while the garbage collector does not know a kind", () => {
   test("L1: an identity that cannot see every kind does not take a resource for one that owns nothing", async () => {
     const box = await cluster.sandbox();
     const owner = widget(box.namespace, "owner");
-    await establish(box, "Namespaced");
+    await box.define(widgetDefinition(box.namespace));
     const apiGroups = ["", "coordination.k8s.io", `${box.namespace}.example.com`];
     box.project.connection = await box.user("narrow", [
       { apiGroups, resources: ["configmaps", "leases", "widgets"], verbs: ["*"] },
@@ -62,7 +57,7 @@ describe.concurrent("while the garbage collector does not know a kind", () => {
   ] as const)("L1: a %s resource stays for the %s that it owns, which is named", async ([scope, kind, make]) => {
     const box = await cluster.sandbox();
     const owner = widget(box.namespace, "owner");
-    await establish(box, scope);
+    await box.define(widgetDefinition(box.namespace, { scope }));
     await box.project.set([owner], { timeout: 10 }).apply();
     await box.create(ownedBy(await box.get(owner), make(`${box.namespace}-child`)));
     expect((await fails(box.project.terraform("destroy"))).text).toMatch(

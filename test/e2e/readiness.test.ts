@@ -20,7 +20,8 @@ describe.concurrent("readiness", () => {
       { numberAvailable: 1 },
       { succeeded: 1 },
     ]);
-    expect(box.proxy.requests.filter(({ url }) => url.includes("watch=1"))).toHaveLength(4);
+    const watched = box.proxy.requests.flatMap(({ url }) => /(\w+)\?.*watch=1/.exec(url)?.[1] ?? []);
+    expect(new Set(watched)).toEqual(new Set(["deployments", "statefulsets", "daemonsets", "jobs"]));
   });
 
   test("L18: a rollout that gives up fails then, with its condition and its Pods' reasons", async () => {

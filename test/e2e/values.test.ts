@@ -157,8 +157,7 @@ describe.concurrent("what reaches the cluster", () => {
 
   test("Y8: a kind that only the cluster knows to be cluster-scoped loses its namespace", async () => {
     const box = await cluster.sandbox();
-    await box.create(widgetDefinition(box.namespace, { scope: "Cluster" }));
-    await box.kubectl(`wait --for=condition=Established crd/widgets.${box.namespace}.example.com`);
+    await box.define(widgetDefinition(box.namespace, { scope: "Cluster" }));
     const [plain, placed] = [widget(box.namespace, "plain"), inNamespace("nowhere", widget(box.namespace, "placed"))];
     await box.project.set([plain, placed]).apply();
     expect((await box.get(placed)).metadata.namespace).toBeUndefined();

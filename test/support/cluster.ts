@@ -1,7 +1,7 @@
 import { afterAll, beforeAll } from "vitest";
 import { issueCertificate } from "../../src/connection/issue-certificate";
 import { type ControlPlane, type ControlPlaneOptions, startControlPlane } from "../../src/testing";
-import { bareEnv, folder, program, run, succeeds } from "./programs";
+import { bareEnv, eventually, folder, program, run, succeeds } from "./programs";
 import { Project } from "./project";
 import { FaultProxy } from "./proxy";
 
@@ -46,6 +46,12 @@ export class Sandbox {
 
   create(...items: object[]) {
     return this.kubectl("create -f -", { apiVersion: "v1", kind: "List", items });
+  }
+
+  /** Creates a CRD, and waits until it is served. `kubectl wait` fails if it looks before there are any conditions. */
+  async define(definition: any) {
+    await this.create(definition);
+    await eventually(() => this.kubectl(`get ${definition.metadata.name}`).catch(() => undefined));
   }
 
   /** Changes some fields of a live object, as another writer would. */

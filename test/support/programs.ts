@@ -109,7 +109,8 @@ export function removeFolders() {
   for (const each of scratch.splice(0)) rmSync(each, { recursive: true, force: true });
 }
 
-export async function eventually<T>(look: () => T | Promise<T>, seconds = 60): Promise<NonNullable<T>> {
+/** The default outlasts the garbage collector, which can take a minute to learn of a kind. */
+export async function eventually<T>(look: () => T | Promise<T>, seconds = 120): Promise<NonNullable<T>> {
   for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await sleep(50)) {
     const found = await look();
     if (found) return found;
