@@ -6,7 +6,7 @@ import { ignoring } from "../kube/errors";
 import { pause } from "../kube/requester";
 import { stringAt } from "../manifest/json";
 import { CRD, definedKind } from "../manifest/kinds";
-import { describe, groupKindOf, type KubeObject, refOf } from "../manifest/object";
+import { describe, groupKindOf, type KubeObject, type ObjectRef, refOf } from "../manifest/object";
 import { censusOfAll } from "./census";
 import type { Existing, Run } from "./set";
 
@@ -17,15 +17,19 @@ const FIRST_LOOK_MS = 1000;
 /** With more objects of a kind than this, the search for dependents is left to the collector. */
 const SEARCH_LIMIT = 5000;
 
-/**
- * Keeps a deleted CRD away until the collector has missed it, if it is to come back as something else. Otherwise the
- * collector would take the new resources for absent, and delete all that they own.
- */
-export async function letCollectorForget(run: Run, gone: LiveObject, successor: KubeObject): Promise<void> {
+/** Whether a CRD is to come back with another scope or kind. */
+export function isRedefined(former: KubeObject, successor: KubeObject): boolean {
   const identityOf = (crd: KubeObject): string => `${stringAt(crd, ["spec", "scope"])} ${definedKind(crd)}`;
-  if (groupKindOf(gone) !== CRD || identityOf(gone) === identityOf(successor)) return;
+  return groupKindOf(former) === CRD && identityOf(former) !== identityOf(successor);
+}
+
+/**
+ * Keeps a deleted CRD away until the collector has missed it. Otherwise, once it is redefined, the collector would take
+ * its new resources for absent, and delete all that they own.
+ */
+export async function letCollectorForget(run: Run, definition: ObjectRef): Promise<void> {
   const detail = `It stays away for ${COLLECTOR_LAG_MS / 1000} seconds, until the garbage collector has forgotten it.`;
-  run.report({ type: "waiting", object: refOf(gone), detail });
+  run.report({ type: "waiting", object: definition, detail });
   await pause(COLLECTOR_LAG_MS, run.client.patience.signal);
 }
 

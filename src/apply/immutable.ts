@@ -1,7 +1,7 @@
 import type { KubeClient, LiveObject } from "../kube/client";
 import type { ResourceType } from "../kube/discovery";
 import { hasCode, type KubeError } from "../kube/errors";
-import { toJson } from "../manifest/json";
+import { stringAt, toJson } from "../manifest/json";
 import { CRD } from "../manifest/kinds";
 import { groupKindOf, refOf } from "../manifest/object";
 import { abridge, ManifestsError } from "../manifest/problem";
@@ -40,7 +40,7 @@ export async function requireReplaceable(
   const { ref, body, live } = change;
   const { replaceImmutable, retain, forceDestroy } = set.options;
   const cause = `${fields.join(" and ")} cannot change once the object exists.`;
-  const isPrecious = isVolume(ref) || isContainer(ref) || selects(retain, ref);
+  const isPrecious = isVolume(ref) || takesClaimsAlong(live) || isContainer(ref) || selects(retain, ref);
   if (!selects(replaceImmutable, ref) || (isPrecious && replaceImmutable === true) || isSystemNamespace(ref)) {
     const optIn = isPrecious ? "name it in a replaceImmutable selector" : "set replaceImmutable";
     throw new ManifestsError(`${cause} Undo the change, or ${optIn} to delete the object and create it again.`);
@@ -62,6 +62,10 @@ export async function requireReplaceable(
       message.includes("already allocated") && toJson(live).includes(/\d[\d.]*/.exec(message)?.[0] ?? "\0");
     if (!hasCode(error, 409) && !(hasCode(error, 422) && error.causes.every(isHeldByOld))) throw error;
   }
+}
+
+function takesClaimsAlong(live: LiveObject | undefined): boolean {
+  return stringAt(live, ["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"]) === "Delete";
 }
 
 /** Whether the set would delete it, and not release it, if it were no longer declared. */

@@ -7,6 +7,7 @@ import { explicitDependencies, stagesOf } from "../manifest/order";
 import { matches } from "../manifest/selector";
 import { awaitReady, type Present } from "./await-ready";
 import { type Change, isWrite } from "./changes";
+import { letCollectorForget } from "./collector";
 import { expires } from "./expiring-jobs";
 import { Failures } from "./failures";
 import { digestOf } from "./mark";
@@ -47,6 +48,7 @@ export class Rollout {
   async writeAll(): Promise<void> {
     const { run, plan, failures } = this;
     const postponed: Change[] = [];
+    await Promise.all(maybeHalfReplaced(plan).map(({ ref }) => letCollectorForget(run, ref)));
     for (const stage of stagesOf(withContentsRecreated(plan.changes), "apply")) {
       const writes = stage.filter(isWrite);
       await this.awaitPrerequisites(writes);
@@ -145,6 +147,13 @@ function coversPods(object: KubeObject): boolean {
   return rules.some((rule) =>
     listAt(rule, ["resources"]).some((resource) => /^(pods|replicasets|\*|\*\/\*)$/.test(String(resource))),
   );
+}
+
+/** The CRDs that an update which was cut short may have deleted a moment ago, in order to replace them. */
+function maybeHalfReplaced({ inventory, changes }: Plan): Change[] {
+  if (inventory?.state !== "applying" || !inventory.instance) return [];
+  const members = new Set(inventory.members.map(keyOf));
+  return changes.filter(({ ref, live }) => groupKindOf(ref) === CRD && !live && members.has(keyOf(ref)));
 }
 
 /** What is in a Namespace or a CRD that goes and comes back has to be created again. */

@@ -8,7 +8,7 @@ import { ManifestsError } from "../manifest/problem";
 import { awaitGone } from "./await-gone";
 import type { Present } from "./await-ready";
 import { type Change, type Comparer, isWrite } from "./changes";
-import { letCollectorForget } from "./collector";
+import { isRedefined, letCollectorForget } from "./collector";
 import { startDeletion } from "./delete";
 import { ONLY_IF_ABSENT } from "./inventory";
 import { inheritFields } from "./ownership";
@@ -53,14 +53,14 @@ function maySettle(error: unknown, { isDefinedHere }: Change): boolean {
   return isDefinedHere || error.code === 403 || error.code === 404;
 }
 
-async function send(run: Run, type: ResourceType, { action, live, title, body }: Change): Promise<LiveObject> {
+async function send(run: Run, type: ResourceType, { action, ref, live, title, body }: Change): Promise<LiveObject> {
   if (live && title && action === "update") {
     const current = await inheritFields(run.client, { type, live }, title);
     return applyAt(run.client, type, body, current.metadata.resourceVersion);
   }
   const lingering = live && (await startDeletion(run, { type, live }));
   if (lingering) await awaitGone(run, [lingering]);
-  if (live) await letCollectorForget(run, live, body);
+  if (live && isRedefined(live, body)) await letCollectorForget(run, ref);
   // What the old CRD served may differ from what the new one will.
   if (live && groupKindOf(live) === CRD) run.client.discovery.forget();
   return applyAt(run.client, type, body, ONLY_IF_ABSENT);

@@ -284,6 +284,36 @@ describe.concurrent("immutable fields", () => {
     await box.project.expectEmptyPlan();
   });
 
+  test("L13: the run after an interrupted replacement of a CRD keeps it away too", async () => {
+    const box = await cluster.sandbox();
+    const client = cluster.closeLater(connect(box.connection));
+    const set = (scope: string) => ({
+      name: "app",
+      objects: [widgetDefinition(box.namespace, { scope })],
+      ...replacingCrds,
+    });
+    await client.apply(set("Namespaced"));
+    for (let round = 0; round < 2; round++) {
+      const controller = new AbortController();
+      const onProgress = ({ detail }: any) => detail?.includes("stays away") && controller.abort(new Error("paused"));
+      await expect(client.apply(set("Cluster"), { signal: controller.signal, onProgress })).rejects.toThrow("paused");
+      expect(await box.exist(widgetDefinition(box.namespace))).toEqual([false]);
+    }
+  });
+
+  test("L13: `true` does not cover a StatefulSet whose claims go with it", async () => {
+    const box = await cluster.sandbox();
+    const database = (app: string) => ({
+      ...deployment("db", { app, replicas: 0, persistentVolumeClaimRetentionPolicy: { whenDeleted: "Delete" } }),
+      kind: "StatefulSet",
+    });
+    await box.project.set([database("old")]).apply();
+    expect((await box.project.set([database("new")], { replaceImmutable: true }).planFails()).text).toContain(
+      "name it in a replaceImmutable selector",
+    );
+    await box.project.set([database("new")], { replaceImmutable: [{ kind: "StatefulSet" }] }).apply();
+  });
+
   test("L13: a CRD is not replaced from under a retained resource, nor with too little time", async () => {
     const box = await cluster.sandbox();
     const objects = (scope: string) => [widgetDefinition(box.namespace, { scope }), widget(box.namespace, "w")];
