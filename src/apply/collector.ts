@@ -64,8 +64,7 @@ export class DependentSearch {
   private async search(client: KubeClient, owners: readonly Existing[]): Promise<boolean> {
     const namespaces = [...new Set(owners.map(({ live }) => live.metadata.namespace))];
     const namespace = namespaces.length === 1 ? namespaces[0] : undefined;
-    client.discovery.forget();
-    const { objects, unseen } = await censusOfAll(client, { namespace, limit: SEARCH_LIMIT });
+    const { objects, unseen } = await censusOfAll(client.afresh(), { namespace, limit: SEARCH_LIMIT });
     this.dependents = new Map(owners.map(({ live }) => [live.metadata.uid, []]));
     for (const object of objects)
       for (const { uid } of object.metadata.ownerReferences ?? [])

@@ -115,8 +115,7 @@ export class Client {
 
   private patient(applyOptions: ApplyOptions, signal: AbortSignal | undefined): KubeClient {
     // CRDs come and go between calls.
-    this.kube.discovery.forget();
-    return this.kube.with({
+    return this.kube.afresh().with({
       signal: signal && AbortSignal.any([signal]),
       until: Date.now() + timeoutMs(applyOptions),
       firstContactUntil: Date.now() + FIRST_CONTACT_MS,

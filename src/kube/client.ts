@@ -84,6 +84,11 @@ export class KubeClient {
     return new KubeClient(new Requester(this.requester.transport, { ...this.patience, ...patience }), this.discovery);
   }
 
+  /** A client that learns the cluster's kinds anew. Nobody else waits for its questions, so stopping it fails nobody. */
+  afresh(): KubeClient {
+    return new KubeClient(this.requester);
+  }
+
   /** A client that one more signal can stop. */
   alsoEndedBy(signal: AbortSignal): KubeClient {
     const { signal: outer } = this.patience;

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { connect, ManifestsError, type ProgressEvent } from "../../src/client";
 import { useControlPlane } from "../support/cluster";
 import { configMap, deployment, secret } from "../support/objects";
+import { eventually, sleep } from "../support/programs";
 
 const cluster = useControlPlane();
 
@@ -49,6 +50,24 @@ describe.concurrent("the typed API", () => {
     expect(await client.status()).toMatchObject([
       { state: "applying", writer: undefined, members: [{ state: "waiting" }] },
     ]);
+  });
+
+  test("aborting one call does not fail another that is under way", async () => {
+    const box = await cluster.proxied();
+    const client = cluster.closeLater(connect(box.project.connection));
+    for (const name of ["one", "two"]) await client.apply({ name, objects: [configMap(name)] });
+    const controller = new AbortController();
+    let discovering: Promise<void> | undefined;
+    // The second call needs the kinds while the first one's question about them is still open.
+    box.proxy.intercept = async ({ url }) => {
+      if (url.includes("cdktf-manifests.two")) await eventually(() => discovering !== undefined);
+      if (url === "/api/v1") await (discovering ??= sleep(1000).then(() => controller.abort(new Error("enough"))));
+    };
+    const outcomes = await Promise.allSettled([
+      client.delete({ name: "one" }, { signal: controller.signal }),
+      client.delete({ name: "two" }),
+    ]);
+    expect(outcomes).toMatchObject([{ reason: { message: "enough" } }, { value: [{ action: "delete" }] }]);
   });
 
   test("one set cannot take another's object, and confirm can say no", async () => {
