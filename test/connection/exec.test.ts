@@ -14,12 +14,19 @@ describe.concurrent("C7: a plugin that", () => {
     ["prints null", "echo null", "no status"],
     ["prints no status", `echo '{"token": "hunter2"}'`, "no status"],
     ["prints an empty status", `echo '{"status": {"accessToken": "hunter2"}}'`, "neither a token nor"],
-    ["never stops printing", "yes hunter2", "far more than a credential"],
     ["hangs", "echo hunter2; exec sleep 100", "did not finish within 30 seconds"],
   ])("%s", async ([, body, cause]) => {
     const command = script(body);
     const { message } = await runExecPlugin({ command, args: ["--flag"] }).catch((error) => error);
     for (const part of [`${command} --flag`, cause, "its complaint"]) expect(message).toContain(part);
+    expect(message).not.toContain("hunter2");
+  });
+
+  // Its pipes are closed at the limit, which may be before its stderr has been read.
+  test("never stops printing", async () => {
+    const command = script("yes hunter2");
+    const { message } = await runExecPlugin({ command }).catch((error) => error);
+    expect(message).toContain(`\`${command}\` printed far more than a credential`);
     expect(message).not.toContain("hunter2");
   });
 
