@@ -8,10 +8,9 @@ import { abridge, ManifestsError } from "../manifest/problem";
 import { selects } from "../manifest/selector";
 import { contentsOf, isContainer } from "./cascade";
 import type { Change } from "./changes";
-import { markOf } from "./mark";
 import { timeoutMs } from "./options";
-import { isSystemNamespace, isVolume } from "./removals";
-import { type DeclaredSet, labelOf } from "./set";
+import { isRetained, isSystemNamespace, isVolume, ownMark } from "./removals";
+import type { DeclaredSet } from "./set";
 
 const IMMUTABLE =
   /immutable|may not change once set|cannot change roleRef|updates to .* are forbidden|may not be changed|pod updates may not change/;
@@ -68,8 +67,8 @@ function takesClaimsAlong(live: LiveObject | undefined): boolean {
   return stringAt(live, ["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"]) === "Delete";
 }
 
-/** Whether the set would delete it, and not release it, if it were no longer declared. */
+/** Whether it is the set's own, and neither adopted nor retained. */
 function isDisposable(set: DeclaredSet, object: LiveObject): boolean {
-  const mark = markOf(object);
-  return mark?.set === labelOf(set) && !mark.retain && !mark.adopted && !selects(set.options.retain, refOf(object));
+  const mark = ownMark(set, object);
+  return mark !== undefined && !mark.adopted && !isRetained(set, refOf(object), mark);
 }

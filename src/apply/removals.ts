@@ -63,8 +63,7 @@ export async function planRemovals(
     }
     const heir = await heirs.of(ref, mark);
     if (heir) return { action: "hand over", reason: `the set ${heir} declares it now` };
-    // The mark counts too, so that removing an object together with its selector does not delete it.
-    if (mark.retain || selects(set.options.retain, ref)) return { action: "release", reason: "retain is set" };
+    if (isRetained(set, ref, mark)) return { action: "release", reason: "retain is set" };
     if (isSystemNamespace(ref)) return { action: "release", reason: "Kubernetes needs it" };
     if (selects(set.options.forceDestroy, ref)) return { action: "delete" };
     if (mark.adopted) return { action: "release", reason: "it was adopted, and only forceDestroy deletes it" };
@@ -84,7 +83,12 @@ export async function planRemovals(
   return (await Promise.all(removals)).flat();
 }
 
-function ownMark(set: DeclaredSet, live: LiveObject | undefined): Mark | undefined {
+/** The mark counts too, so that removing an object together with its selector does not delete it. */
+export function isRetained(set: DeclaredSet, ref: ObjectRef, mark: Mark): boolean {
+  return Boolean(mark.retain) || selects(set.options.retain, ref);
+}
+
+export function ownMark(set: DeclaredSet, live: LiveObject | undefined): Mark | undefined {
   const mark = live && markOf(live);
   return mark?.v === MARK_VERSION && mark.set === labelOf(set) ? mark : undefined;
 }
