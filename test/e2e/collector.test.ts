@@ -89,9 +89,11 @@ test("L13: a CRD changes its scope with the set's resources, and what those then
       await box.project
         .set([definition, resource], { replaceImmutable: [{ kind: "CustomResourceDefinition" }] })
         .apply();
-      const live = await box.get(resource);
-      expect(live.metadata.namespace).toBe(after === "Cluster" ? undefined : box.namespace);
-      await box.create(ownedBy(live, configMap("child")));
+      const { items } = JSON.parse((await box.kubectl(`get ${definition.metadata.name} -A -o json`)).stdout);
+      expect(items.map(({ metadata }: any) => [metadata.name, metadata.namespace])).toEqual([
+        ["w", after === "Cluster" ? undefined : box.namespace],
+      ]);
+      await box.create(ownedBy(items[0], configMap("child")));
       await collectorCatchesUp(change);
       await box.project.expectEmptyPlan();
       expect(await box.exist(configMap("child"))).toEqual([true]);

@@ -21,7 +21,7 @@ describe.concurrent("readiness", () => {
       { succeeded: 1 },
     ]);
     const watched = box.proxy.requests.flatMap(({ url }) => /(\w+)\?.*watch=1/.exec(url)?.[1] ?? []);
-    expect(new Set(watched)).toEqual(new Set(["deployments", "statefulsets", "daemonsets", "jobs"]));
+    expect(watched.sort()).toEqual(["daemonsets", "deployments", "jobs", "statefulsets"]);
   });
 
   test("L18: a rollout that gives up fails then, with its condition and its Pods' reasons", async () => {
