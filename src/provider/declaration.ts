@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import type { Declared } from "../apply/set";
 import { problemAt } from "../manifest/field-error";
 import { checkIdentity } from "../manifest/identity";
-import { fromJson, isObject, type Json, toJson } from "../manifest/json";
+import { fromJson, type Json, toJson } from "../manifest/json";
 import { masked } from "../manifest/normalize";
 import { describe, isSecret, type KubeObject, type ObjectRef, refOf } from "../manifest/object";
 import { ManifestsError, type Problem, refuseIfAny } from "../manifest/problem";
@@ -142,8 +142,7 @@ export class Declaration {
     const whole = { ...rest, ...stored };
     const text = toJson(whole);
     const missing = this.values.missingIn(text);
-    const given = { ...(isObject(this.state.secret_values) && this.state.secret_values) };
-    if (!stored || toJson(masked(whole)) !== toJson(template) || missing.some((name) => !(name in given))) {
+    if (!stored || toJson(masked(whole)) !== toJson(template) || missing.some((name) => !this.values.has(name))) {
       throw new ManifestsError(
         `Its values in ${FOLDER.root}/secrets are missing, or are not for these keys. ${STALE_PLAN}`,
       );

@@ -8,14 +8,21 @@ export type ValueMap = Readonly<Record<string, string | null | Unknown>> | Unkno
 /** What Terraform has resolved a resource's references to. */
 export class Values {
   private readonly known = new Map<string, Json>();
+  private readonly given = new Set<string>();
 
   constructor(...maps: ValueMap[]) {
     for (const [name, text] of maps.flatMap((map) => (map && !isUnknown(map) ? Object.entries(map) : []))) {
+      this.given.add(name);
       if (typeof text === "string") this.known.set(name, fromJson(text));
     }
   }
 
   private readonly lookup: Lookup = (name) => this.known.get(name);
+
+  /** Whether Terraform has a reference for this placeholder, though its value may be unknown. */
+  has(name: string): boolean {
+    return this.given.has(name);
+  }
 
   /** The placeholders in some JSON text that have no value. */
   missingIn(text: string): string[] {

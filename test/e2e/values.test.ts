@@ -2,7 +2,16 @@ import { Fn, Lazy, TerraformResource, TerraformVariable } from "cdktf";
 import { describe, expect, test } from "vitest";
 import { Manifests } from "../../src";
 import { useControlPlane } from "../support/cluster";
-import { configMap, deployment, inNamespace, namespace, secret, widget, widgetDefinition } from "../support/objects";
+import {
+  configMap,
+  decoded,
+  deployment,
+  inNamespace,
+  namespace,
+  secret,
+  widget,
+  widgetDefinition,
+} from "../support/objects";
 import { folder } from "../support/programs";
 import { AWKWARD_TEXT } from "../support/text";
 
@@ -108,6 +117,20 @@ describe.concurrent("what reaches the cluster", () => {
 
     await synth("renamed").apply();
     expect(await box.exist(deployment("web"), deployment("renamed"))).toEqual([false, true]);
+  });
+
+  test("a reference that is unknown at plan can be in a Secret and in a ConfigMap", async () => {
+    const box = await cluster.sandbox();
+    box.project.synth((stack, cluster) => {
+      const late = new TerraformResource(stack, "late", { terraformResourceType: "terraform_data" });
+      late.addOverride("input", "db.example.com");
+      const host = late.getStringAttribute("output");
+      new Manifests(stack, "app", { cluster, objects: [secret("login", { host }), configMap("settings", { host })] });
+    });
+    await box.project.apply();
+    expect(decoded((await box.get(secret("login", {}))).data.host)).toBe("db.example.com");
+    expect((await box.get(configMap("settings"))).data.host).toBe("db.example.com");
+    await box.project.expectEmptyPlan();
   });
 
   test.for([
