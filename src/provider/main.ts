@@ -24,7 +24,7 @@ async function serve(): Promise<void> {
   // Dying would leave Terraform with "Plugin did not respond". This way each call under way fails with the reason.
   process.on("uncaughtException", (error) => session.interrupt(error));
   await listenForTerraform((connection) => {
-    connection.on("stream", (stream, headers) => answerCall(stream, methods.get(headers[":path"] ?? "")));
+    connection.on("stream", (stream, headers) => answerCall(stream, headers[":path"] ?? "", methods));
     // Terraform was killed, and nothing more must be written in its name.
     connection.once("close", exit);
   });

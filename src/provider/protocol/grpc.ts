@@ -9,9 +9,17 @@ const HEADER_BYTES = 5;
 const HEADERS = { ":status": 200, "content-type": "application/grpc" };
 const UNIMPLEMENTED = 12;
 
-export function answerCall(stream: ServerHttp2Stream, method: Method | undefined): void {
+/**
+ * gRPC closes a channel that has had no open call for 30 minutes, and the provider would take that for Terraform's
+ * end. Terraform opens this stream at the start, so it is left open.
+ */
+const BROKER_STREAM = "/plugin.GRPCBroker/StartStream";
+
+export function answerCall(stream: ServerHttp2Stream, path: string, methods: ReadonlyMap<string, Method>): void {
   // The caller has gone, so there is nobody to tell.
   stream.on("error", () => undefined);
+  if (path === BROKER_STREAM) return;
+  const method = methods.get(path);
   if (!method) return stream.respond({ ...HEADERS, "grpc-status": UNIMPLEMENTED }, { endStream: true });
   const chunks: Buffer[] = [];
   stream.on("data", (chunk: Buffer) => chunks.push(chunk));
