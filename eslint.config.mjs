@@ -4,21 +4,24 @@ import tseslint from "typescript-eslint";
 
 /** Each folder of src, and the folders that it may import. */
 const layers = {
+  common: [],
   manifest: [],
   connection: ["manifest"],
   kube: ["manifest", "connection"],
-  apply: ["manifest", "connection", "kube"],
+  engine: ["manifest", "connection", "kube"],
   sources: ["manifest"],
-  stack: ["manifest", "connection", "kube", "apply"],
-  client: ["manifest", "sources", "connection", "kube", "apply"],
-  constructs: ["manifest", "sources", "connection", "apply", "stack"],
-  provider: ["manifest", "connection", "kube", "apply", "stack"],
-  cli: ["manifest", "sources", "connection", "kube", "apply", "stack", "client"],
+  stack: ["manifest", "connection", "kube", "engine"],
+  client: ["manifest", "sources", "connection", "kube", "engine"],
+  constructs: ["manifest", "sources", "connection", "engine", "stack"],
+  provider: ["manifest", "connection", "kube", "engine", "stack"],
+  cli: ["manifest", "sources", "connection", "kube", "engine", "stack", "client"],
   testing: ["manifest", "connection", "kube", "constructs"],
 };
 
 const oneWayImports = Object.entries(layers).map(([layer, allowed]) => {
-  const others = Object.keys(layers).filter((other) => other !== layer && !allowed.includes(other));
+  const others = Object.keys(layers).filter(
+    (other) => other !== layer && other !== "common" && !allowed.includes(other),
+  );
   const patterns = [{ regex: `^(\\.\\./)+(${others.join("|")})(/|$)`, message: "See docs/architecture.md." }];
   if (layer !== "constructs") patterns.push({ regex: "^(cdktf($|/)|@cdktf/)", message: "Only constructs uses cdktf." });
   return { files: [`src/${layer}/**`], rules: { "no-restricted-imports": ["error", { patterns }] } };

@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import path from "node:path";
-import { toJson } from "../src/manifest/json";
+import { toJson } from "../src/common/json";
 import type { KubeObject } from "../src/manifest/object";
 import type { ControlPlane } from "../src/testing";
 import { folder } from "../test/support/programs";

@@ -1,11 +1,11 @@
-export type { ApplyOptions, IgnoreFields, WaitFor } from "./apply/options";
+export type { ApplyOptions, IgnoreFields, WaitFor } from "./engine/options";
 export type { ConnectionOptions, EksLogin, ExecOptions } from "./connection/options";
 export type { Engine } from "./constructs/binding";
 export { Cluster, type ClusterProps, type EksClusterProps } from "./constructs/cluster";
 export type { Dependency } from "./constructs/dependencies";
 export { Manifests } from "./constructs/manifests";
 export type { ManifestsProps } from "./constructs/props";
-export type { Json, JsonObject } from "./manifest/json";
+export type { Json, JsonObject } from "./common/json";
 export type { KubeObject } from "./manifest/object";
 export type { Transform } from "./manifest/read";
 export type { Selection, Selector } from "./manifest/selector";

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import path from "node:path";
 import { globSync } from "tinyglobby";
 import { expect, test } from "vitest";
-import { APPLY_ENTRIES } from "../src/apply/check-options";
+import { APPLY_ENTRIES } from "../src/engine/check-options";
 import { CONNECTION_ENTRIES } from "../src/connection/check";
 import { sourceEntries } from "../src/sources/options";
 import { folder, ROOT, run } from "./support/programs";

@@ -2,8 +2,8 @@ import { type Command, Option } from "commander";
 import { type Client, connect } from "../client/client";
 import type { ConnectionOptions } from "../connection/options";
 import { readFile } from "../manifest/files";
-import type { JsonObject } from "../manifest/json";
-import { ManifestsError } from "../manifest/problem";
+import type { JsonObject } from "../common/json";
+import { ManifestsError } from "../common/problem";
 import { readStackConnection, resolveInStack } from "./stack-connection";
 
 const TOKEN_VARIABLE = "CDKTF_MANIFESTS_TOKEN";

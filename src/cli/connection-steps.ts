@@ -8,9 +8,9 @@ import type { ResourceType } from "../kube/discovery";
 import { connectionError, ignoring } from "../kube/errors";
 import { Transport } from "../kube/transport";
 import { ACCESS_REVIEWS, CONFIG_MAPS, LEASES, NAMESPACES, SELF_REVIEWS } from "../kube/types";
-import { type JsonObject, listAt, stringAt, valueAt } from "../manifest/json";
+import { type JsonObject, listAt, stringAt, valueAt } from "../common/json";
 import { groupOf, type KubeObject } from "../manifest/object";
-import { ManifestsError } from "../manifest/problem";
+import { ManifestsError } from "../common/problem";
 
 /** One thing that has to work. It gives what it found, or throws what is wrong and how to mend it. */
 export type Step = readonly [name: string, run: () => Promise<string> | string];

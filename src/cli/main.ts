@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
-import { assetPath } from "../manifest/assets";
-import { printable, problemsOf } from "../manifest/problem";
+import { assetPath } from "../common/assets";
+import { printable, problemsOf } from "../common/problem";
 import { diffCommand } from "./commands/diff";
 import { doctorCommand } from "./commands/doctor";
 import { installProviderCommand } from "./commands/install-provider";

@@ -1,6 +1,6 @@
 import picocolors from "picocolors";
-import { toJson, unicodeEscape } from "../manifest/json";
-import { formatProblem, printable, type Problem } from "../manifest/problem";
+import { toJson, unicodeEscape } from "../common/json";
+import { formatProblem, printable, type Problem } from "../common/problem";
 
 const isColoured =
   Boolean(process.env.FORCE_COLOR) || (process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb");

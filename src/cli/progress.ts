@@ -1,7 +1,7 @@
 import { createLogUpdate } from "log-update";
-import type { ProgressEvent } from "../apply/set";
+import type { ProgressEvent } from "../engine/set";
 import { describe } from "../manifest/object";
-import { printable } from "../manifest/problem";
+import { printable } from "../common/problem";
 import { colours, print, printJson, printProblems } from "./output";
 
 const REDRAW_MS = 100;

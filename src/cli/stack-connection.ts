@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
-import { childOf, fromJson, type Json, type JsonObject, listAt, toJson, valueAt } from "../manifest/json";
-import { fill, placeholdersIn } from "../manifest/placeholders";
-import { ManifestsError } from "../manifest/problem";
+import { childOf, fromJson, type Json, type JsonObject, listAt, toJson, valueAt } from "../common/json";
+import { fill, placeholdersIn } from "../common/placeholders";
+import { ManifestsError } from "../common/problem";
 import { FOLDER } from "../stack/names";
 
 export const TERRAFORM = process.env.TERRAFORM_BINARY_NAME || "terraform";

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { accessSync, constants, existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
-import { ManifestsError } from "../manifest/problem";
+import { ManifestsError } from "../common/problem";
 import { mirrorFiles } from "../stack/launchers";
 import { FOLDER } from "../stack/names";
 import { TERRAFORM } from "./stack-connection";

@@ -1,7 +1,7 @@
-import { isWrite } from "../apply/changes";
-import { OWNER, PART_OF } from "../apply/mark";
-import type { Plan } from "../apply/plan";
-import { isObject, withValueAt } from "../manifest/json";
+import { isWrite } from "../engine/plan/compare";
+import { OWNER, PART_OF } from "../engine/ownership/mark";
+import type { Plan } from "../engine/plan/plan";
+import { isObject, withValueAt } from "../common/json";
 import { MASK, masked, withoutServerFields } from "../manifest/normalize";
 import type { KubeObject, ObjectRef } from "../manifest/object";
 

@@ -1,9 +1,9 @@
-import { APPLY_ENTRIES, checkSelectors, pickApplyOptions, setName } from "../apply/check-options";
-import type { ApplyOptions } from "../apply/options";
+import { APPLY_ENTRIES, checkSelectors, pickApplyOptions, setName } from "../engine/check-options";
+import type { ApplyOptions } from "../engine/options";
 import type { Document } from "../manifest/documents";
-import { type Findings, mergeFindings, refuseIfAny } from "../manifest/problem";
+import { type Findings, mergeFindings, refuseIfAny } from "../common/problem";
 import { SchemaChecker } from "../manifest/schema/check";
-import { checkShape, options } from "../manifest/shape";
+import { checkShape, options } from "../common/shape";
 import { type LoadedSet, loadSet } from "../sources/load";
 import { sourceEntries, type SourceOptions } from "../sources/options";
 

@@ -1,8 +1,8 @@
-export type { ApplyOptions, IgnoreFields, WaitFor } from "../apply/options";
-export type { ProgressEvent } from "../apply/set";
+export type { ApplyOptions, IgnoreFields, WaitFor } from "../engine/options";
+export type { ProgressEvent } from "../engine/set";
 export type { ConnectionOptions, EksLogin, ExecOptions } from "../connection/options";
 export type { KubeObject, ObjectRef } from "../manifest/object";
-export { formatProblem, ManifestsError, type Problem } from "../manifest/problem";
+export { formatProblem, ManifestsError, type Problem } from "../common/problem";
 export type { Selection, Selector } from "../manifest/selector";
 export type { HelmSource, SourceOptions, UrlSource } from "../sources/options";
 export type { ObjectChange } from "./changes";

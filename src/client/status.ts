@@ -1,11 +1,11 @@
-import type { StoredInventory } from "../apply/inventory";
-import { currentWriter } from "../apply/lease";
-import { markOf } from "../apply/mark";
-import { podReasons } from "../apply/pod-reasons";
-import { readinessOf } from "../apply/readiness";
-import { locateAll } from "../apply/removals";
-import { labelOf } from "../apply/set";
-import { Snapshot } from "../apply/snapshot";
+import type { StoredInventory } from "../engine/ownership/inventory";
+import { currentWriter } from "../engine/ownership/lease";
+import { markOf } from "../engine/ownership/mark";
+import { podReasons } from "../engine/wait/pod-reasons";
+import { readinessOf } from "../engine/wait/readiness";
+import { locateAll } from "../engine/plan/removals";
+import { labelOf } from "../engine/set";
+import { Snapshot } from "../engine/read/snapshot";
 import type { KubeClient, LiveObject } from "../kube/client";
 import { keyOf, type ObjectRef } from "../manifest/object";
 

@@ -1,5 +1,5 @@
 import { isIPv6 } from "node:net";
-import { ManifestsError } from "../manifest/problem";
+import { ManifestsError } from "../common/problem";
 
 function parseUrl(text: string, example: string): URL {
   // The URL parser would drop tabs and line breaks, and read a backslash as a slash.

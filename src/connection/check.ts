@@ -1,8 +1,8 @@
 import * as v from "valibot";
-import { isObject } from "../manifest/json";
-import { hasPlaceholder } from "../manifest/placeholders";
-import { type Findings, ManifestsError, messageOf, refuseIfAny } from "../manifest/problem";
-import { checkShape, formatted, namespaceName, options, text, textMap } from "../manifest/shape";
+import { isObject } from "../common/json";
+import { hasPlaceholder } from "../common/placeholders";
+import { type Findings, ManifestsError, messageOf, refuseIfAny } from "../common/problem";
+import { checkShape, formatted, namespaceName, options, text, textMap } from "../common/shape";
 import { readHost, readProxyUrl } from "./address";
 import { fitsInHeader } from "./credential";
 import type { ConnectionOptions, ExecOptions } from "./options";

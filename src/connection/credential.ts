@@ -1,4 +1,4 @@
-import { ManifestsError } from "../manifest/problem";
+import { ManifestsError } from "../common/problem";
 
 export interface Credential {
   readonly token?: string;

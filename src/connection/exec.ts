@@ -1,5 +1,5 @@
 import { execFile, type ExecFileException } from "node:child_process";
-import { isObject, type Json, stringAt, valueAt } from "../manifest/json";
+import { isObject, type Json, stringAt, valueAt } from "../common/json";
 import { DEFAULT_EXEC_API_VERSION } from "./check";
 import { type Credential, CredentialError, fitsInHeader } from "./credential";
 import type { ExecOptions } from "./options";

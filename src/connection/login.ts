@@ -1,4 +1,4 @@
-import { messageOf } from "../manifest/problem";
+import { messageOf } from "../common/problem";
 import { type Credential, CredentialError } from "./credential";
 import { runExecPlugin } from "./exec";
 import type { ConnectionOptions } from "./options";

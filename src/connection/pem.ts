@@ -1,5 +1,5 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
-import { ManifestsError } from "../manifest/problem";
+import { ManifestsError } from "../common/problem";
 
 // No message here quotes its input: it may be a private key.
 

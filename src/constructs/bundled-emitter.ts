@@ -1,6 +1,6 @@
-import { toJson } from "../manifest/json";
+import { toJson } from "../common/json";
 import { keyOf, refOf } from "../manifest/object";
-import type { Findings } from "../manifest/problem";
+import type { Findings } from "../common/problem";
 import { type Entries, inertJson, type StoredOptions, toEntries } from "../stack/entries";
 import type { StackFile } from "../stack/files";
 import { FOLDER } from "../stack/names";

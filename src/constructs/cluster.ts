@@ -4,9 +4,9 @@ import { Construct, type IConstruct } from "constructs";
 import * as v from "valibot";
 import { CONNECTION_ENTRIES, EKS_ENTRIES } from "../connection/check";
 import type { ConnectionOptions, EksLogin } from "../connection/options";
-import { isObject } from "../manifest/json";
-import type { Findings, Problem } from "../manifest/problem";
-import { checkShape, options, text } from "../manifest/shape";
+import { isObject } from "../common/json";
+import type { Findings, Problem } from "../common/problem";
+import { checkShape, options, text } from "../common/shape";
 import { Binding, type ClusterSettings, type Engine } from "./binding";
 import { type Dependency, isDependency, nodeDependencies } from "./dependencies";
 

@@ -1,4 +1,4 @@
-import type { Findings } from "../manifest/problem";
+import type { Findings } from "../common/problem";
 import type { StackFile } from "../stack/files";
 import type { Attributes } from "./attributes";
 

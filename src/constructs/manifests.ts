@@ -1,9 +1,9 @@
 import { TerraformResource } from "cdktf";
 import type { Construct } from "constructs";
-import { toJson } from "../manifest/json";
-import { type Findings, mergeFindings } from "../manifest/problem";
+import { toJson } from "../common/json";
+import { type Findings, mergeFindings } from "../common/problem";
 import type { Selector } from "../manifest/selector";
-import { sha256Of } from "../manifest/sha256";
+import { sha256Of } from "../common/sha256";
 import { SET_RESOURCE } from "../stack/names";
 import { hclAttributes, jsonAttributes } from "./attributes";
 import { BundledEmitter } from "./bundled-emitter";

@@ -3,7 +3,7 @@ import type { KubernetesProvider, KubernetesProviderExec } from "@cdktf/provider
 import { Lazy, Token } from "cdktf";
 import { type Connection, DEFAULT_EXEC_API_VERSION } from "../connection/check";
 import type { ExecOptions } from "../connection/options";
-import { hasPlaceholder } from "../manifest/placeholders";
+import { hasPlaceholder } from "../common/placeholders";
 import { FOLDER } from "../stack/names";
 import type { Binding } from "./binding";
 import { expressionFor, portableTemplate } from "./templates";

@@ -1,10 +1,10 @@
 import * as v from "valibot";
-import { APPLY_ENTRIES, setName } from "../apply/check-options";
-import type { ApplyOptions } from "../apply/options";
-import { isObject } from "../manifest/json";
-import { hasPlaceholder } from "../manifest/placeholders";
-import type { Problem } from "../manifest/problem";
-import { checkShape, formatted, options } from "../manifest/shape";
+import { APPLY_ENTRIES, setName } from "../engine/check-options";
+import type { ApplyOptions } from "../engine/options";
+import { isObject } from "../common/json";
+import { hasPlaceholder } from "../common/placeholders";
+import type { Problem } from "../common/problem";
+import { checkShape, formatted, options } from "../common/shape";
 import { sourceEntries, type SourceOptions } from "../sources/options";
 import { Cluster, dependsOnEntry } from "./cluster";
 import type { Dependency } from "./dependencies";

@@ -1,10 +1,10 @@
 import { DefaultTokenResolver, StringConcat, Token, Tokenization } from "cdktf";
 import type { IConstruct } from "constructs";
-import type { Json, JsonObject } from "../manifest/json";
-import { escapeLiteral, placeholder, placeholdersIn } from "../manifest/placeholders";
-import { ManifestsError } from "../manifest/problem";
+import type { Json, JsonObject } from "../common/json";
+import { escapeLiteral, placeholder, placeholdersIn } from "../common/placeholders";
+import { ManifestsError } from "../common/problem";
 import type { References } from "../manifest/read";
-import { sha256Of } from "../manifest/sha256";
+import { sha256Of } from "../common/sha256";
 import { splitTemplate, type TemplatePart } from "./templates";
 
 /** A token in a string: a string token's marker, or a number token's digits. */

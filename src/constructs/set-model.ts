@@ -1,10 +1,10 @@
 import { type TerraformResource, TerraformStack } from "cdktf";
-import { checkSelectors, pickApplyOptions } from "../apply/check-options";
-import type { ApplyOptions } from "../apply/options";
-import { stringAt } from "../manifest/json";
+import { checkSelectors, pickApplyOptions } from "../engine/check-options";
+import type { ApplyOptions } from "../engine/options";
+import { stringAt } from "../common/json";
 import { describe, keyOf, type Manifest, refOf } from "../manifest/object";
-import { type Findings, mergeFindings, type Problem } from "../manifest/problem";
-import { sha256Of } from "../manifest/sha256";
+import { type Findings, mergeFindings, type Problem } from "../common/problem";
+import { sha256Of } from "../common/sha256";
 import { type LoadedSet, loadSet } from "../sources/load";
 import { type Claim, claimedObjects } from "../stack/claims";
 import { setAddress } from "../stack/names";

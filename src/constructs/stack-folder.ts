@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import type { TerraformStack } from "cdktf";
-import { assetPath } from "../manifest/assets";
-import { valueAt } from "../manifest/json";
+import { assetPath } from "../common/assets";
+import { valueAt } from "../common/json";
 import { type StackFile, writeFiles } from "../stack/files";
 import { type RequiredProvider, withProvidersLocked } from "../stack/lock-file";
 import { FOLDER } from "../stack/names";

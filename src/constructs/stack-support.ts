@@ -1,7 +1,7 @@
 import path from "node:path";
 import { Annotations, Aspects, type ISynthesisSession, TerraformResource, TerraformStack } from "cdktf";
 import { Construct, type IConstruct } from "constructs";
-import { type Findings, formatProblem, ManifestsError } from "../manifest/problem";
+import { type Findings, formatProblem, ManifestsError } from "../common/problem";
 import type { StackFile } from "../stack/files";
 import { dependsOnFor, isBlock, nodeDependencies } from "./dependencies";
 import { EXTRA_BLOCKS_FILE, lockProviders, writeStackFiles } from "./stack-folder";

@@ -1,10 +1,10 @@
 import * as v from "valibot";
-import { candidatesFor, jsonPath, SELECTOR_ENTRIES, unmatchedSelector } from "../apply/check-options";
-import { timeoutMs } from "../apply/options";
+import { candidatesFor, jsonPath, SELECTOR_ENTRIES, unmatchedSelector } from "../engine/check-options";
+import { timeoutMs } from "../engine/options";
 import { describe, isSecret, type Manifest, refOf } from "../manifest/object";
-import { abridge, type Problem } from "../manifest/problem";
+import { abridge, type Problem } from "../common/problem";
 import type { Selector } from "../manifest/selector";
-import { checkShape, options } from "../manifest/shape";
+import { checkShape, options } from "../common/shape";
 import { inertJson } from "../stack/entries";
 import { STATUS_RESOURCE } from "../stack/names";
 import type { Attributes } from "./attributes";

@@ -1,4 +1,4 @@
-import { unicodeEscape } from "../manifest/json";
+import { unicodeEscape } from "../common/json";
 
 // Terraform's string templates: text with `${expression}` in it.
 

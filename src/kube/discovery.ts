@@ -1,6 +1,6 @@
 import type { V1APIGroup, V1APIGroupList, V1APIResourceList } from "@kubernetes/client-node";
 import { groupOf } from "../manifest/object";
-import { ManifestsError } from "../manifest/problem";
+import { ManifestsError } from "../common/problem";
 import { hasCode, ignoring } from "./errors";
 import type { Requester } from "./requester";
 

@@ -1,7 +1,7 @@
 import type { V1Status, V1StatusCause } from "@kubernetes/client-node";
 import type { Connection } from "../connection/check";
 import { CredentialError } from "../connection/credential";
-import { ManifestsError, messageOf } from "../manifest/problem";
+import { ManifestsError, messageOf } from "../common/problem";
 
 export type ConnectionFault = "lookup" | "network" | "authority" | "name" | "tls";
 

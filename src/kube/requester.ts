@@ -2,7 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { setTimeout as delay } from "node:timers/promises";
 import { gunzipSync } from "node:zlib";
 import pLimit, { type LimitFunction } from "p-limit";
-import { ManifestsError } from "../manifest/problem";
+import { ManifestsError } from "../common/problem";
 import { ConnectionError, connectionError, KubeError } from "./errors";
 import type { HttpRequest, Transport } from "./transport";
 

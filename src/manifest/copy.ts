@@ -1,5 +1,5 @@
 import { FieldError } from "./field-error";
-import { type FieldPath, isObject, type Json, type JsonObject } from "./json";
+import { type FieldPath, isObject, type Json, type JsonObject } from "../common/json";
 import { LIMITS } from "./limits";
 import { MERGE_KEY } from "./yaml-schema";
 

@@ -1,4 +1,4 @@
-import { childOf, type FieldPath, type Json } from "./json";
+import { childOf, type FieldPath, type Json } from "../common/json";
 
 /** The paths at which `other` lacks or differs from what `object` has. What only `other` has does not count. */
 export function differingPaths(object: Json | undefined, other: Json | undefined, path: FieldPath = []): FieldPath[] {

@@ -1,10 +1,10 @@
 import { loadAll, YAMLException } from "js-yaml";
 import { type Budget, copyData } from "./copy";
 import { problemAt } from "./field-error";
-import { type FieldPath, isObject, type Json, stringAt } from "./json";
+import { type FieldPath, isObject, type Json, stringAt } from "../common/json";
 import { LIMITS, mebibytes } from "./limits";
 import { Positions } from "./positions";
-import { ManifestsError, type Problem } from "./problem";
+import { ManifestsError, type Problem } from "../common/problem";
 import { KUBECTL_SCHEMA } from "./yaml-schema";
 
 /** YAML or JSON text, and what messages call it. */

@@ -1,7 +1,7 @@
-import { toJson } from "./json";
+import { toJson } from "../common/json";
 import { foldStringData } from "./normalize";
 import { describe, keyOf, type Manifest, refOf } from "./object";
-import type { Problem } from "./problem";
+import type { Problem } from "../common/problem";
 
 /** Collapses identical copies of an object, and reports those that differ. */
 export function distinct<T extends Manifest>(manifests: readonly T[], errors: Problem[]): T[] {

@@ -1,5 +1,5 @@
-import { type FieldPath, formatPath } from "./json";
-import { ManifestsError, type Problem } from "./problem";
+import { type FieldPath, formatPath } from "../common/json";
+import { ManifestsError, type Problem } from "../common/problem";
 
 /** A fault at one place in a document. A message that starts in lower case continues after the path. */
 export class FieldError extends Error {

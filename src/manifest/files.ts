@@ -5,7 +5,7 @@ import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { globSync, isDynamicPattern } from "tinyglobby";
 import { type Source, tooLarge } from "./documents";
 import { LIMITS } from "./limits";
-import { ManifestsError } from "./problem";
+import { ManifestsError } from "../common/problem";
 
 const MANIFEST_FILE = /\.(ya?ml|json)$/i;
 const KUSTOMIZATION_FILE = /^(kustomization\.ya?ml|Kustomization)$/;

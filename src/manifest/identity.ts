@@ -1,5 +1,5 @@
 import { FieldError } from "./field-error";
-import { type FieldPath, isObject, type Json, valueAt } from "./json";
+import { type FieldPath, isObject, type Json, valueAt } from "../common/json";
 import type { KubeObject } from "./object";
 
 /** Checks the fields that go into an object's URL. An empty name there would address the whole collection. */

@@ -1,5 +1,5 @@
-import { childOf, type FieldPath, isObject, type Json, valueAt } from "./json";
-import { ManifestsError } from "./problem";
+import { childOf, type FieldPath, isObject, type Json, valueAt } from "../common/json";
+import { ManifestsError } from "../common/problem";
 
 // General JSONPath libraries read neither kubectl's `a\.b` escape nor its filters without evaluating code.
 

@@ -1,4 +1,4 @@
-import { stringAt } from "./json";
+import { stringAt } from "../common/json";
 import { groupKindOf, groupOf, type KubeObject } from "./object";
 
 export const CRD = "CustomResourceDefinition.apiextensions.k8s.io";

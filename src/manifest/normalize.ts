@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, withValueAt } from "./json";
+import { isObject, type JsonObject, withValueAt } from "../common/json";
 import { isSecret, type KubeObject } from "./object";
 
 const SERVER_OWNED_METADATA = [

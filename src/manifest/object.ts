@@ -1,4 +1,4 @@
-import type { FieldPath, JsonObject } from "./json";
+import type { FieldPath, JsonObject } from "../common/json";
 
 export type ObjectMetadata = JsonObject & {
   name: string;

@@ -1,7 +1,7 @@
-import { stringAt } from "./json";
+import { stringAt } from "../common/json";
 import { CRD, definedKind, isBuiltIn } from "./kinds";
 import { describe, groupKindOf, keyOf, type KubeObject, type Manifest, refOf } from "./object";
-import { ManifestsError } from "./problem";
+import { ManifestsError } from "../common/problem";
 
 const DEPENDS_ON = "config.kubernetes.io/depends-on";
 

@@ -1,5 +1,5 @@
 import type { State } from "js-yaml";
-import type { FieldPath } from "./json";
+import type { FieldPath } from "../common/json";
 
 /** A parsed YAML node. A map's children alternate between key and value. */
 export interface SourceNode {

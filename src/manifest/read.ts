@@ -4,13 +4,13 @@ import { problemAt } from "./field-error";
 import { distinct } from "./duplicates";
 import { findFiles, readFile } from "./files";
 import { checkIdentity } from "./identity";
-import { childOf, isObject, type Json, valueAt, withValueAt } from "./json";
+import { childOf, isObject, type Json, valueAt, withValueAt } from "../common/json";
 import { definitionsIn, isNamespaced } from "./kinds";
 import { LIMITS, mebibytes } from "./limits";
 import { inNamespace, withoutServerFields } from "./normalize";
 import { describe, keyOf, type KubeObject, type Manifest, refOf } from "./object";
 import { stagesOf } from "./order";
-import { type Findings, messageOf, type Problem, problemsOf } from "./problem";
+import { type Findings, messageOf, type Problem, problemsOf } from "../common/problem";
 import { forgottenVariables, Variables, type VariableValue } from "./variables";
 
 /** Edits an object in place or returns another. `null` or `false` drops it. */

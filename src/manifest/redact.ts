@@ -1,7 +1,7 @@
-import { isObject, type Json, toJson } from "./json";
+import { isObject, type Json, toJson } from "../common/json";
 import { foldStringData, MASK } from "./normalize";
 import { isSecret, type KubeObject } from "./object";
-import type { Problem } from "./problem";
+import type { Problem } from "../common/problem";
 
 /** Shorter values are all over any message, and hiding them would only show where they are. */
 const SHORTEST = 3;

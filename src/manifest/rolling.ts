@@ -1,4 +1,4 @@
-import { stringAt, withValueAt } from "./json";
+import { stringAt, withValueAt } from "../common/json";
 import { groupKindOf, type KubeObject } from "./object";
 
 const ROLLING_KINDS = new Set(["Deployment.apps", "DaemonSet.apps", "StatefulSet.apps"]);

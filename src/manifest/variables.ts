@@ -1,9 +1,9 @@
-import { type FieldPath, formatPath, isObject, type Json } from "./json";
+import { type FieldPath, formatPath, isObject, type Json } from "../common/json";
 import { CRD } from "./kinds";
 import { describe, groupKindOf, type Manifest, refOf } from "./object";
-import { takesOnlyText } from "./placeholders";
-import type { Problem } from "./problem";
-import { suggestion } from "./shape";
+import { takesOnlyText } from "../common/placeholders";
+import type { Problem } from "../common/problem";
+import { suggestion } from "../common/shape";
 
 export type VariableValue = string | number | boolean;
 

@@ -1,7 +1,7 @@
-import { destroySet, planDestroy } from "../apply/destroy";
-import { listInventories } from "../apply/inventory";
-import type { Removal } from "../apply/removals";
-import type { DeclaredSet, Run } from "../apply/set";
+import { destroySet, planDestroy } from "../engine/execute/destroy";
+import { listInventories } from "../engine/ownership/inventory";
+import type { Removal } from "../engine/plan/removals";
+import type { DeclaredSet, Run } from "../engine/set";
 import type { KubeClient } from "../kube/client";
 import { ignoring } from "../kube/errors";
 import { groupKindOf, type ObjectRef } from "../manifest/object";

@@ -1,6 +1,6 @@
-import { timeoutMs } from "../apply/options";
+import { timeoutMs } from "../engine/options";
 import { isAccessFailure } from "../kube/errors";
-import { messageOf } from "../manifest/problem";
+import { messageOf } from "../common/problem";
 import { dependentsOf } from "../stack/claims";
 import { CLEANUP_RESOURCE } from "../stack/names";
 import { type Abandoned, findAbandoned, type Search, sweepAbandoned } from "./abandoned";

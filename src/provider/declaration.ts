@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
-import type { Declared } from "../apply/set";
+import type { Declared } from "../engine/set";
 import { problemAt } from "../manifest/field-error";
 import { checkIdentity } from "../manifest/identity";
-import { fromJson, type Json, toJson } from "../manifest/json";
+import { fromJson, type Json, toJson } from "../common/json";
 import { masked } from "../manifest/normalize";
 import { describe, isSecret, type KubeObject, type ObjectRef, refOf } from "../manifest/object";
-import { ManifestsError, type Problem, refuseIfAny } from "../manifest/problem";
-import { sha256Of } from "../manifest/sha256";
+import { ManifestsError, type Problem, refuseIfAny } from "../common/problem";
+import { sha256Of } from "../common/sha256";
 import { bodyDigestOf, identityOf, type SecretsFile, type StoredOptions } from "../stack/entries";
 import { FOLDER } from "../stack/names";
 import { Values } from "./references";

@@ -1,4 +1,4 @@
-import type { DeclaredSet, TerraformContext } from "../apply/set";
+import type { DeclaredSet, TerraformContext } from "../engine/set";
 import type { ObjectRef } from "../manifest/object";
 import { claimOf, dependentsOf } from "../stack/claims";
 import { setAddress } from "../stack/names";

@@ -1,4 +1,4 @@
-import { messageOf } from "../manifest/problem";
+import { messageOf } from "../common/problem";
 import { printEksCredential } from "./eks-credential";
 import { answerCall, type Method } from "./protocol/grpc";
 import { isStartedByTerraform, listenForTerraform } from "./protocol/handshake";

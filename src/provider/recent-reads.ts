@@ -1,5 +1,5 @@
-import { labelOf, type SetId } from "../apply/set";
-import { Snapshot } from "../apply/snapshot";
+import { labelOf, type SetId } from "../engine/set";
+import { Snapshot } from "../engine/read/snapshot";
 
 /** Terraform plans right after it refreshes, and applies right after it plans again. */
 const SNAPSHOT_LIFE_MS = 5000;

@@ -1,5 +1,5 @@
-import { fromJson, type Json } from "../manifest/json";
-import { fill, type Lookup, placeholder, placeholdersIn } from "../manifest/placeholders";
+import { fromJson, type Json } from "../common/json";
+import { fill, type Lookup, placeholder, placeholdersIn } from "../common/placeholders";
 import { isUnknown, type Unknown } from "./protocol/values";
 
 /** JSON-encoded values, by placeholder name. */

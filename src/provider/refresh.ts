@@ -1,10 +1,10 @@
-import type { Change } from "../apply/changes";
-import type { Difference } from "../apply/drift";
-import type { PatchChange } from "../apply/patches";
-import type { Plan } from "../apply/plan";
-import { childOf, type FieldPath, formatPath, type Json, toJson, valueAt, withValueAt } from "../manifest/json";
+import type { Change } from "../engine/plan/compare";
+import type { Difference } from "../engine/update/drift";
+import type { PatchChange } from "../engine/plan/patches";
+import type { Plan } from "../engine/plan/plan";
+import { childOf, type FieldPath, formatPath, type Json, toJson, valueAt, withValueAt } from "../common/json";
 import type { KubeObject } from "../manifest/object";
-import { hasPlaceholder } from "../manifest/placeholders";
+import { hasPlaceholder } from "../common/placeholders";
 import { bodyDigestOf, inertJson } from "../stack/entries";
 import type { Entry } from "./declaration";
 import type { Call, Stored } from "./resource";

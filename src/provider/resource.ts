@@ -1,4 +1,4 @@
-import { formatProblem, type Problem, problemsOf } from "../manifest/problem";
+import { formatProblem, type Problem, problemsOf } from "../common/problem";
 import { Redactor } from "../manifest/redact";
 import type { Schema } from "./protocol/schema";
 

@@ -1,4 +1,4 @@
-import { ManifestsError } from "../manifest/problem";
+import { ManifestsError } from "../common/problem";
 import { CLEANUP_RESOURCE, SET_RESOURCE, STATUS_RESOURCE } from "../stack/names";
 import { CleanupResource } from "./cleanup-resource";
 import type { Method } from "./protocol/grpc";

@@ -1,8 +1,8 @@
 import { checkConnection } from "../connection/check";
 import { KubeClient } from "../kube/client";
 import type { Patience } from "../kube/requester";
-import { toJson } from "../manifest/json";
-import { ManifestsError } from "../manifest/problem";
+import { toJson } from "../common/json";
+import { ManifestsError } from "../common/problem";
 import { ClaimIndex, type Claims } from "../stack/claims";
 import type { Schema } from "./protocol/schema";
 import { RecentReads } from "./recent-reads";

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { readInventory } from "../apply/inventory";
-import { labelOf } from "../apply/set";
+import { readInventory } from "../engine/ownership/inventory";
+import { labelOf } from "../engine/set";
 import { keyOf, type ObjectRef } from "../manifest/object";
-import { ManifestsError } from "../manifest/problem";
+import { ManifestsError } from "../common/problem";
 import { inertJson } from "../stack/entries";
 import type { Session } from "./session";
 import type { EntryMap, SetState } from "./set-state";

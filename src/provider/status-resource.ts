@@ -1,11 +1,11 @@
-import { locateAll } from "../apply/removals";
-import type { Target } from "../apply/scopes";
-import { READY, type Verdict, waitUntil } from "../apply/wait";
+import { locateAll } from "../engine/plan/removals";
+import type { Target } from "../engine/read/scopes";
+import { READY, type Verdict, waitUntil } from "../engine/wait/wait";
 import type { KubeClient, LiveObject } from "../kube/client";
-import { toJson } from "../manifest/json";
+import { toJson } from "../common/json";
 import { findValues } from "../manifest/jsonpath";
 import { describe, type ObjectRef } from "../manifest/object";
-import { ManifestsError } from "../manifest/problem";
+import { ManifestsError } from "../common/problem";
 import type { Schema } from "./protocol/schema";
 import { holdsUnknown, UNKNOWN, type Unknown } from "./protocol/values";
 import { type ValueMap, Values } from "./references";

@@ -1,4 +1,4 @@
-import type { DeclaredSet } from "../apply/set";
+import type { DeclaredSet } from "../engine/set";
 import { keyOf, type ObjectRef, refOf } from "../manifest/object";
 import type { EntryMap, Section, SetState } from "./set-state";
 

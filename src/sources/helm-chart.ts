@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { type Document, parseSource } from "../manifest/documents";
-import { toJson } from "../manifest/json";
+import { toJson } from "../common/json";
 import type { Markers } from "./helm-markers";
 import type { HelmSource } from "./options";
 import { notInstalled, outputOf } from "./program";

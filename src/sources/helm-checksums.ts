@@ -1,5 +1,5 @@
 import { differingPaths } from "../manifest/differences";
-import { type FieldPath, isObject, isWithin, type Json, valueAt, withValueAt } from "../manifest/json";
+import { type FieldPath, isObject, isWithin, type Json, valueAt, withValueAt } from "../common/json";
 import type { KubeObject } from "../manifest/object";
 import { POD_ANNOTATIONS, rolls, withStampRequest } from "../manifest/rolling";
 

@@ -1,6 +1,6 @@
 import { copyData } from "../manifest/copy";
 import type { Document } from "../manifest/documents";
-import { isObject, type Json, withValueAt } from "../manifest/json";
+import { isObject, type Json, withValueAt } from "../common/json";
 import { LIMITS } from "../manifest/limits";
 import type { References } from "../manifest/read";
 

@@ -1,7 +1,7 @@
 import { differingPaths } from "../manifest/differences";
 import type { Document } from "../manifest/documents";
-import { type FieldPath, formatPath, type Json, stringAt, valueAt } from "../manifest/json";
-import { ManifestsError, messageOf, type Problem } from "../manifest/problem";
+import { type FieldPath, formatPath, type Json, stringAt, valueAt } from "../common/json";
+import { ManifestsError, messageOf, type Problem } from "../common/problem";
 import type { References } from "../manifest/read";
 import { nameOf, type Render, withChart } from "./helm-chart";
 import { isChecksum, withSoundChecksums } from "./helm-checksums";

@@ -1,8 +1,8 @@
 import { type Document, parseSource } from "../manifest/documents";
-import { type FieldPath, isObject, isWithin, type Json } from "../manifest/json";
+import { type FieldPath, isObject, isWithin, type Json } from "../common/json";
 import { findPaths } from "../manifest/jsonpath";
 import { keyOf, type KubeObject, type Manifest, refOf } from "../manifest/object";
-import type { Problem } from "../manifest/problem";
+import type { Problem } from "../common/problem";
 import { readManifests, type ReadResult, type References } from "../manifest/read";
 import { matches, type Selector } from "../manifest/selector";
 import type { VariableValue } from "../manifest/variables";

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Transform } from "../manifest/read";
-import { formatted, mapOf, namespaceName, options, text } from "../manifest/shape";
+import { formatted, mapOf, namespaceName, options, text } from "../common/shape";
 
 /** A file on the web. It is fetched once, and then read from the user's cache. */
 export interface UrlSource {

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { devNull } from "node:os";
 import { tooLarge } from "../manifest/documents";
 import { LIMITS } from "../manifest/limits";
-import { ManifestsError } from "../manifest/problem";
+import { ManifestsError } from "../common/problem";
 
 const TIMEOUT_SECONDS = 300;
 

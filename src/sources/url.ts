@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { cachePath } from "../manifest/assets";
+import { cachePath } from "../common/assets";
 import { type Document, parseSource } from "../manifest/documents";
 import { decodeSource } from "../manifest/files";
-import { ManifestsError } from "../manifest/problem";
-import { sha256Of } from "../manifest/sha256";
+import { ManifestsError } from "../common/problem";
+import { sha256Of } from "../common/sha256";
 import type { UrlSource } from "./options";
 import { outputOf } from "./program";
 

@@ -1,6 +1,6 @@
-import type { Neighbours } from "../apply/set";
+import type { Neighbours } from "../engine/set";
 import { groupKindOf, keyOf, type ObjectRef } from "../manifest/object";
-import { hasPlaceholder } from "../manifest/placeholders";
+import { hasPlaceholder } from "../common/placeholders";
 import type { Selection } from "../manifest/selector";
 import { setAddress } from "./names";
 

@@ -1,8 +1,8 @@
-import type { ApplyOptions } from "../apply/options";
-import { type JsonObject, stringAt, toJson, unicodeEscape } from "../manifest/json";
+import type { ApplyOptions } from "../engine/options";
+import { type JsonObject, stringAt, toJson, unicodeEscape } from "../common/json";
 import { masked } from "../manifest/normalize";
 import { isSecret, keyOf, type KubeObject, type Manifest, refOf } from "../manifest/object";
-import { sha256Of } from "../manifest/sha256";
+import { sha256Of } from "../common/sha256";
 
 /** What a set's `options` attribute holds. */
 export interface StoredOptions extends ApplyOptions {

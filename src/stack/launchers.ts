@@ -1,4 +1,4 @@
-import { sha256Of } from "../manifest/sha256";
+import { sha256Of } from "../common/sha256";
 import type { StackFile } from "./files";
 import { FOLDER, PROVIDER } from "./names";
 

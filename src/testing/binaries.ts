@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { accessSync, constants, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import path from "node:path";
-import { cachePath } from "../manifest/assets";
-import { ManifestsError, messageOf } from "../manifest/problem";
+import { cachePath } from "../common/assets";
+import { ManifestsError, messageOf } from "../common/problem";
 
 /** A program that tests need, and where to get it. */
 export interface Program {

@@ -2,7 +2,7 @@ import type { KubeClient, LiveObject } from "../kube/client";
 import { ignoring } from "../kube/errors";
 import { PODS } from "../kube/types";
 import { follow } from "../kube/watch";
-import { listAt, stringAt } from "../manifest/json";
+import { listAt, stringAt } from "../common/json";
 
 const NODE = "stand-in";
 const NODES = { apiVersion: "v1", kind: "Node", plural: "nodes", namespaced: false };

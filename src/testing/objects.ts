@@ -1,12 +1,12 @@
 import type { IConstruct } from "constructs";
 import type { Manifests } from "../constructs/manifests";
-import { isObject, type Json, listAt, toJson, withValueAt } from "../manifest/json";
+import { isObject, type Json, listAt, toJson, withValueAt } from "../common/json";
 import { CRD } from "../manifest/kinds";
 import { masked } from "../manifest/normalize";
 import { describe, groupKindOf, keyOf, type KubeObject, refOf } from "../manifest/object";
-import { abridge, ManifestsError } from "../manifest/problem";
+import { abridge, ManifestsError } from "../common/problem";
 import { matches, type Selector } from "../manifest/selector";
-import { sha256Of } from "../manifest/sha256";
+import { sha256Of } from "../common/sha256";
 import { toYaml } from "../manifest/to-yaml";
 
 const LARGEST_SCHEMA_SHOWN = 4096;

@@ -7,7 +7,7 @@ const base = { host: "https://example.com", token: "secret" };
 const base64 = (text: string) => Buffer.from(text).toString("base64");
 const messages = (input: unknown) => checkConnection(input).errors.map(({ message }) => message);
 
-describe("C4: host", () => {
+describe("host", () => {
   test.for([
     ["HTTPS://ABC.Example.COM/", "https://abc.example.com"],
     ["  example.com:6443\n", "https://example.com:6443"],
@@ -34,7 +34,7 @@ describe("C4: host", () => {
   });
 });
 
-describe("C5: the CA", () => {
+describe("the CA", () => {
   const pem = first.certificate;
 
   test.for([
@@ -77,7 +77,7 @@ describe("C5: the CA", () => {
   });
 });
 
-describe("C3: options", () => {
+describe("options", () => {
   const all = {
     ...base,
     clusterCaCertificate: first.certificate,

@@ -5,7 +5,7 @@ import { folder } from "../support/programs";
 
 const script = (body: string) => path.join(folder({ plugin: `#!/bin/sh\necho its complaint >&2\n${body}` }), "plugin");
 
-describe.concurrent("C7: a plugin that", () => {
+describe.concurrent("a plugin that", () => {
   test.for([
     ["fails", "echo hunter2; exit 4", "exited with code 4"],
     ["is killed", "echo hunter2; kill -9 $$", "was ended by SIGKILL"],

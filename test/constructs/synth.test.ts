@@ -28,7 +28,7 @@ function refusal(build: Parameters<typeof stackWith>[0]) {
   throw new Error("It was not refused.");
 }
 
-describe("C3: refusals", () => {
+describe("refusals", () => {
   test("every problem of a stack comes in one report, each under its construct", () => {
     const message = refusal((stack, cluster) => {
       new Cluster(stack, "broken", { host: "", clusterCaCertificate: "ca.crt" } as any);
@@ -136,7 +136,7 @@ describe("C3: refusals", () => {
   ])("%s", ([message, build]) => expect(refusal(build)).toContain(message));
 });
 
-test("Y11: a value that is still a reference is not judged", () => {
+test("a value that is still a reference is not judged", () => {
   const { stack } = stackWith((stack, cluster) => {
     const value = new TerraformVariable(stack, "value", {});
     const container = {

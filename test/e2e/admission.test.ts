@@ -34,7 +34,7 @@ describe.concurrent("the dry run", () => {
   const broken = [deployment("typo", { replica: 2 }), deployment("invalid", { strategy: { type: "Sideways" } })];
 
   test.for([false, true])(
-    "L15: all broken objects among 100 are reported before any write (new namespace: %s)",
+    "all broken objects among 100 are reported before any write (new namespace: %s)",
     async (isNew) => {
       const box = await cluster.proxied();
       const { text } = await box.project
@@ -46,7 +46,7 @@ describe.concurrent("the dry run", () => {
     },
   );
 
-  test("L15: what only waits for its Role or its ServiceAccount is not refused", async () => {
+  test("what only waits for its Role or its ServiceAccount is not refused", async () => {
     const box = await cluster.sandbox();
     const rules = [
       { apiGroups: ["", "coordination.k8s.io"], resources: ["*"], verbs: ["*"] },
@@ -76,7 +76,7 @@ describe.concurrent("the dry run", () => {
     expect(await box.exist(pod, binding)).toEqual([true, true]);
   });
 
-  test("L15: a resource may use a field that its CRD gains in the same run", async () => {
+  test("a resource may use a field that its CRD gains in the same run", async () => {
     const box = await cluster.sandbox();
     const definition = (...fields: string[]) =>
       widgetDefinition(box.namespace, {
@@ -110,7 +110,7 @@ describe.concurrent("the dry run", () => {
 });
 
 describe.concurrent("webhooks", () => {
-  test("L16: one that fails is retried until the timeout, and then blamed by name, with no markup", async () => {
+  test("one that fails is retried until the timeout, and then blamed by name, with no markup", async () => {
     const box = await cluster.sandbox();
     const hook = await webhookThat(box, "crash");
     const { text } = await box.project.set([checked, configMap("other")], { timeout: 3 }).applyFails();
@@ -127,7 +127,7 @@ describe.concurrent("webhooks", () => {
     await box.project.set([checked]).apply();
   });
 
-  test("L16: one with no endpoints is named too", async () => {
+  test("one with no endpoints is named too", async () => {
     const box = await cluster.sandbox();
     await box.create(service("hook", { ports: [{ port: 443 }] }));
     await register(box, { service: { namespace: box.namespace, name: "hook" } });
@@ -136,7 +136,7 @@ describe.concurrent("webhooks", () => {
     );
   });
 
-  test("L16: a denial fails at once with its reason", async () => {
+  test("a denial fails at once with its reason", async () => {
     const box = await cluster.sandbox();
     const hook = await webhookThat(box, { deny: "a team label is required" });
     const calls = hook.calls;
@@ -146,7 +146,7 @@ describe.concurrent("webhooks", () => {
     expect(hook.calls - calls).toBe(1);
   });
 
-  test("L15, L16: the set's own broken webhook does not block the run that mends it", async () => {
+  test("the set's own broken webhook does not block the run that mends it", async () => {
     const box = await cluster.sandbox();
     const hook = cluster.closeLater(await startWebhook(box));
     const configuration = (clientConfig: object) => webhookConfiguration("Validating", box.namespace, clientConfig);
@@ -156,7 +156,7 @@ describe.concurrent("webhooks", () => {
     expect(hook.calls).toBeGreaterThan(0);
   });
 
-  test("L1: one that covers Pods is not registered before its own Pods exist", async () => {
+  test("one that covers Pods is not registered before its own Pods exist", async () => {
     const box = await cluster.sandbox();
     const backend = deployment("hook", { pod: { serviceAccountName: "late" } });
     const configuration: any = webhookConfiguration("Validating", box.namespace, {
@@ -172,7 +172,7 @@ describe.concurrent("webhooks", () => {
     expect([wasRegistered, await box.exist(configuration)]).toEqual([[false], [true]]);
   });
 
-  test("L16: a conversion webhook that fails is retried and blamed", async () => {
+  test("a conversion webhook that fails is retried and blamed", async () => {
     const box = await cluster.sandbox();
     const hook = cluster.closeLater(await startWebhook(box));
     const conversion = {

@@ -23,7 +23,7 @@ describe.concurrent("while the garbage collector does not know a kind", () => {
     expect(await box.exist(definition)).toEqual([false]);
   });
 
-  test("L1: a resource that owns nothing still waits for its controller's finalizer", async () => {
+  test("a resource that owns nothing still waits for its controller's finalizer", async () => {
     const box = await cluster.sandbox();
     const resource = withMetadata(widget(box.namespace, "w"), { finalizers: ["example.com/guard"] });
     await box.project.set([widgetDefinition(box.namespace), resource], { timeout: 60 }).apply();
@@ -36,7 +36,7 @@ describe.concurrent("while the garbage collector does not know a kind", () => {
     await destroying;
   });
 
-  test("L1: an identity that cannot see every kind does not take a resource for one that owns nothing", async () => {
+  test("an identity that cannot see every kind does not take a resource for one that owns nothing", async () => {
     const box = await cluster.sandbox();
     const owner = widget(box.namespace, "owner");
     await box.define(widgetDefinition(box.namespace));
@@ -54,7 +54,7 @@ describe.concurrent("while the garbage collector does not know a kind", () => {
     ["Namespaced", "ConfigMap", configMap],
     ["Cluster", "ConfigMap", configMap],
     ["Cluster", "Namespace", namespace],
-  ] as const)("L1: a %s resource stays for the %s that it owns, which is named", async ([scope, kind, make]) => {
+  ] as const)("a %s resource stays for the %s that it owns, which is named", async ([scope, kind, make]) => {
     const box = await cluster.sandbox();
     const owner = widget(box.namespace, "owner");
     await box.define(widgetDefinition(box.namespace, { scope }));
@@ -67,7 +67,7 @@ describe.concurrent("while the garbage collector does not know a kind", () => {
   });
 });
 
-test("L13: a CRD changes its scope with the set's resources, and what those then own is not collected", async () => {
+test("a CRD changes its scope with the set's resources, and what those then own is not collected", async () => {
   const changes = [
     { box: await cluster.sandbox(), before: "Namespaced", after: "Cluster" },
     { box: await cluster.sandbox(), before: "Cluster", after: "Namespaced" },

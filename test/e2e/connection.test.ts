@@ -27,7 +27,7 @@ function plugin(script: string) {
 }
 
 describe.concurrent("through Terraform", () => {
-  test("C1: host, CA and exec are enough, and v1alpha1 is asked for as v1beta1", async () => {
+  test("host, CA and exec are enough, and v1alpha1 is asked for as v1beta1", async () => {
     const box = await cluster.sandbox();
     const { exec, runs } = plugin(JSON.stringify({ token: box.plane.token }));
     box.project.connection.exec = { ...exec, apiVersion: "client.authentication.k8s.io/v1alpha1" };
@@ -42,7 +42,7 @@ describe.concurrent("through Terraform", () => {
     expect(annotations.map(({ message }: any) => message)).toEqual([expect.stringContaining("v1alpha1 was removed")]);
   });
 
-  test("C2: no kubeconfig or variable sends a request elsewhere, changes the identity or turns TLS checks off", async () => {
+  test("no kubeconfig or variable sends a request elsewhere, changes the identity or turns TLS checks off", async () => {
     const { project, proxy, plane } = await cluster.proxied();
     const decoy = cluster.closeLater(await FaultProxy.start(plane));
     Object.assign(project.env, decoyEnvironment(decoy.host));
@@ -58,7 +58,7 @@ describe.concurrent("through Terraform", () => {
     );
   });
 
-  test("C5: a reference may hold the CA in either form, and a bad one gets its message from the provider", async () => {
+  test("a reference may hold the CA in either form, and a bad one gets its message from the provider", async () => {
     const { project, plane } = await cluster.sandbox();
     project.synth(
       (stack, cluster) => new Manifests(stack, "app", { cluster, objects: [settings] }),
@@ -71,7 +71,7 @@ describe.concurrent("through Terraform", () => {
     );
   });
 
-  test("C6: a cluster made in the same apply is filled, and so is the one that replaces it", async () => {
+  test("a cluster made in the same apply is filled, and so is the one that replaces it", async () => {
     const first = await cluster.sandbox();
     const second = new Sandbox(await startControlPlane({ controllers: false }), first.namespace);
     cluster.closeLater({ close: () => second.plane.stop() });
@@ -110,7 +110,7 @@ describe.concurrent("through Terraform", () => {
     expect(await second.exist(settings)).toEqual([false]);
   });
 
-  test("C7: a failing plugin's message reaches the user, without its stdout", async () => {
+  test("a failing plugin's message reaches the user, without its stdout", async () => {
     const { project } = await cluster.sandbox();
     project.connection.exec = {
       command: path.join(folder({ login: "#!/bin/sh\necho hunter2\necho session expired >&2\nexit 3" }), "login"),
@@ -121,7 +121,7 @@ describe.concurrent("through Terraform", () => {
   });
 
   test.for([true, false])(
-    "C8: tokens that last 2 s carry a long apply and a saved plan (expiry stated: %s)",
+    "tokens that last 2 s carry a long apply and a saved plan (expiry stated: %s)",
     async (isStated) => {
       const { project, proxy, plane } = await cluster.proxied();
       const { exec, runs } = plugin(
@@ -143,7 +143,7 @@ describe.concurrent("through Terraform", () => {
     },
   );
 
-  test("C8: a plugin may return a client certificate", async () => {
+  test("a plugin may return a client certificate", async () => {
     const box = await cluster.sandbox();
     const { clientCertificate, clientKey } = await box.user("writer", [
       { apiGroups: ["*"], resources: ["*"], verbs: ["*"] },
@@ -155,7 +155,7 @@ describe.concurrent("through Terraform", () => {
     expect(await box.exist(settings)).toEqual([true]);
   });
 
-  test("C9: a first apply outlasts refused connections, 401 and 403", async () => {
+  test("a first apply outlasts refused connections, 401 and 403", async () => {
     const box = await cluster.proxied();
     box.proxy.close();
     expect((await box.project.set([settings]).plan("-out=saved")).text).toContain(
@@ -172,7 +172,7 @@ describe.concurrent("through Terraform", () => {
     expect(await box.exist(settings)).toEqual([true]);
   });
 
-  test("C9: the retries are bounded, and a wrong host name gets none", async () => {
+  test("the retries are bounded, and a wrong host name gets none", async () => {
     const { project, proxy } = await cluster.proxied();
     proxy.intercept = () => status(401, "Unauthorized");
     expect((await project.set([settings], { timeout: 2 }).applyFails()).text).toContain(
@@ -185,7 +185,7 @@ describe.concurrent("through Terraform", () => {
     expect(proxy.connections - connections).toBeLessThan(5);
   });
 
-  test("C10: an unreachable cluster, a 403 or a stranger's 404 at refresh is an error that keeps the state", async () => {
+  test("an unreachable cluster, a 403 or a stranger's 404 at refresh is an error that keeps the state", async () => {
     const { project, proxy } = await cluster.proxied();
     await project.set([settings, deployment("web")]).apply();
     const { resources } = project.state;
@@ -204,7 +204,7 @@ describe.concurrent("through Terraform", () => {
     expect(project.state.resources).toEqual(resources);
   });
 
-  test("C11: rights in one namespace apply; get and list plan; a reader's saved plan is applied by a writer", async () => {
+  test("rights in one namespace apply; get and list plan; a reader's saved plan is applied by a writer", async () => {
     const box = await cluster.sandbox();
     const writer = await box.user("writer", [
       {

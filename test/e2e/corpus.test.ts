@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { validate } from "../../src/client";
-import { withValueAt } from "../../src/manifest/json";
+import { withValueAt } from "../../src/common/json";
 import { loadSet } from "../../src/sources/load";
 import { startControlPlane } from "../../src/testing";
 import { Sandbox } from "../support/cluster";

@@ -24,7 +24,7 @@ const [kept, dropped] = [configMap("kept"), configMap("dropped")];
 const replacingCrds = { replaceImmutable: [{ kind: "CustomResourceDefinition" }] };
 
 describe.concurrent("order", () => {
-  test("L1: one apply puts everything in order, whatever the order of the manifests", async () => {
+  test("one apply puts everything in order, whatever the order of the manifests", async () => {
     const box = await cluster.proxied();
     const home = `${box.namespace}-new`;
     const hook = webhookConfiguration("Validating", box.namespace, { service: { namespace: home, name: "web" } });
@@ -56,7 +56,7 @@ describe.concurrent("order", () => {
     expect(Number(after.metadata.resourceVersion)).toBeGreaterThan(Number(done.metadata.resourceVersion));
   });
 
-  test("L1: destroy waits for finalizers and dependents while their controller runs, and strips none", async () => {
+  test("destroy waits for finalizers and dependents while their controller runs, and strips none", async () => {
     const box = await cluster.sandbox();
     const guarded = { finalizers: ["example.com/guard"] };
     const [resource, balancer, controller] = [
@@ -89,7 +89,7 @@ describe.concurrent("order", () => {
 });
 
 describe.concurrent("pruning", () => {
-  test("L4: what leaves is listed in the plan and pruned, but a claim only with forceDestroy", async () => {
+  test("what leaves is listed in the plan and pruned, but a claim only with forceDestroy", async () => {
     const box = await cluster.sandbox();
     await box.project.set([kept, dropped, claim("data"), claim("scratch")]).apply();
     const { text } = await box.project
@@ -140,7 +140,7 @@ describe.concurrent("pruning", () => {
     expect(await box.exist(deployment("old"))).toEqual([false]);
   });
 
-  test("L11: neither a namesake nor a child with copied marks is ever deleted", async () => {
+  test("neither a namesake nor a child with copied marks is ever deleted", async () => {
     const box = await cluster.sandbox();
     await box.project.set([kept, dropped, configMap("twin")]).apply();
     const { labels, annotations } = (await box.get(kept)).metadata;
@@ -157,7 +157,7 @@ describe.concurrent("pruning", () => {
     expect(await box.uids(kept, ...strangers)).toEqual([undefined, ...before]);
   });
 
-  test("L11: a namesake that appears between the check and the deletion survives", async () => {
+  test("a namesake that appears between the check and the deletion survives", async () => {
     const box = await cluster.proxied();
     await box.project.set([kept, dropped]).apply();
     box.proxy.intercept = async ({ method, url }) => {
@@ -169,7 +169,7 @@ describe.concurrent("pruning", () => {
     expect((await box.get(dropped)).data).toEqual({ owner: "them" });
   });
 
-  test("L12: a Namespace and a CRD that others use stay, can be taken up again, and go with forceDestroy", async () => {
+  test("a Namespace and a CRD that others use stay, can be taken up again, and go with forceDestroy", async () => {
     const box = await cluster.sandbox();
     const [home, definition] = [namespace(`${box.namespace}-home`), widgetDefinition(box.namespace)];
     const objects = [home, definition, inNamespace(home.metadata.name, kept)];
@@ -188,7 +188,7 @@ describe.concurrent("pruning", () => {
     expect(await box.exist(home, definition)).toEqual([false, false]);
   });
 
-  test("L12: what Kubernetes and controllers made does not hold a Namespace, but what is still declared does", async () => {
+  test("what Kubernetes and controllers made does not hold a Namespace, but what is still declared does", async () => {
     const box = await cluster.sandbox();
     const home = namespace(`${box.namespace}-home`);
     const contents = [deployment("web"), service("web"), serviceAccount("web")].map((each) =>
@@ -222,14 +222,14 @@ describe.concurrent("pruning", () => {
     expect(after.filter((uid) => before.includes(uid))).toEqual([]);
   });
 
-  test("L12: a kube- namespace is never deleted", async () => {
+  test("a kube- namespace is never deleted", async () => {
     const box = await cluster.sandbox();
     await box.project.set([namespace("kube-extra")], { forceDestroy: true }).apply();
     await box.project.destroy();
     expect((await box.get(namespace("kube-extra"))).status.phase).toBe("Active");
   });
 
-  test("L12: retain releases, also when the selector leaves with its object", async () => {
+  test("retain releases, also when the selector leaves with its object", async () => {
     const box = await cluster.sandbox();
     await box.project.set([kept, dropped], { retain: [{ kind: "ConfigMap", name: "dropped" }] }).apply();
     await box.project.set([kept]).apply();
@@ -239,7 +239,7 @@ describe.concurrent("pruning", () => {
 });
 
 describe.concurrent("immutable fields", () => {
-  test("L13: refused at plan by name; with replaceImmutable that object alone is replaced", async () => {
+  test("refused at plan by name; with replaceImmutable that object alone is replaced", async () => {
     const box = await cluster.sandbox();
     const after = [kept, deployment("web", { app: "new" }), job("task", { image: "task:2" })];
     await box.project.set([kept, deployment("web"), job("task")]).apply();
@@ -256,7 +256,7 @@ describe.concurrent("immutable fields", () => {
     await box.project.expectEmptyPlan();
   });
 
-  test("L13: nothing is deleted for a body that would not be accepted", async () => {
+  test("nothing is deleted for a body that would not be accepted", async () => {
     const box = await cluster.sandbox();
     const hook = cluster.closeLater(await startWebhook(box));
     await box.project.set([hooked(deployment("web"))]).apply();
@@ -272,7 +272,7 @@ describe.concurrent("immutable fields", () => {
     expect(await box.uids(deployment("web"))).toEqual(before);
   });
 
-  test("L13: a CRD changes its kind, and a resource that keeps its name is not pruned with the old kind", async () => {
+  test("a CRD changes its kind, and a resource that keeps its name is not pruned with the old kind", async () => {
     const box = await cluster.sandbox();
     const objects = (kind: string) => [
       widgetDefinition(box.namespace, { names: { kind, plural: "widgets" } }),
@@ -284,7 +284,7 @@ describe.concurrent("immutable fields", () => {
     await box.project.expectEmptyPlan();
   });
 
-  test("L13: the run after an interrupted replacement of a CRD keeps it away too", async () => {
+  test("the run after an interrupted replacement of a CRD keeps it away too", async () => {
     const box = await cluster.sandbox();
     const client = cluster.closeLater(connect(box.connection));
     const set = (scope: string) => ({
@@ -301,7 +301,7 @@ describe.concurrent("immutable fields", () => {
     }
   });
 
-  test("L13: `true` does not cover a StatefulSet whose claims go with it", async () => {
+  test("`true` does not cover a StatefulSet whose claims go with it", async () => {
     const box = await cluster.sandbox();
     const database = (app: string) => ({
       ...deployment("db", { app, replicas: 0, persistentVolumeClaimRetentionPolicy: { whenDeleted: "Delete" } }),
@@ -314,7 +314,7 @@ describe.concurrent("immutable fields", () => {
     await box.project.set([database("new")], { replaceImmutable: [{ kind: "StatefulSet" }] }).apply();
   });
 
-  test("L13: a CRD is not replaced from under a retained resource, nor with too little time", async () => {
+  test("a CRD is not replaced from under a retained resource, nor with too little time", async () => {
     const box = await cluster.sandbox();
     const objects = (scope: string) => [widgetDefinition(box.namespace, { scope }), widget(box.namespace, "w")];
     await box.project.set(objects("Namespaced")).apply();
@@ -324,7 +324,7 @@ describe.concurrent("immutable fields", () => {
     expect(await refusal({ timeout: 30 })).toContain("raise timeout to 60");
   });
 
-  test("L13: `true` does not cover a claim, but a selector does", async () => {
+  test("`true` does not cover a claim, but a selector does", async () => {
     const box = await cluster.sandbox();
     const changed = claim("data", { accessModes: ["ReadOnlyMany"] });
     await box.project.set([claim("data")]).apply();

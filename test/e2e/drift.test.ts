@@ -18,7 +18,7 @@ const cluster = useControlPlane();
 const RBAC = "rbac.authorization.k8s.io/v1";
 
 describe.concurrent("true plans", () => {
-  test("L2: what the server or a webhook rewrites is no drift, and a second apply writes nothing", async () => {
+  test("what the server or a webhook rewrites is no drift, and a second apply writes nothing", async () => {
     const box = await cluster.proxied();
     const hook = cluster.closeLater(await startWebhook(box));
     hook.decide = ({ kind, spec }) => {
@@ -88,7 +88,7 @@ describe.concurrent("true plans", () => {
     expect(proxy.requests.map(({ method }) => method)).toEqual(Array(8).fill("GET"));
   });
 
-  test("L3: edits, scaling and deletions show field by field and are undone, and additions stay", async () => {
+  test("edits, scaling and deletions show field by field and are undone, and additions stay", async () => {
     const box = await cluster.sandbox();
     const env = [
       { name: "A", value: "a" },
@@ -132,7 +132,7 @@ describe.concurrent("true plans", () => {
     await box.project.expectEmptyPlan();
   });
 
-  test("L3: an object whose marks `kubectl replace` wiped is still ours", async () => {
+  test("an object whose marks `kubectl replace` wiped is still ours", async () => {
     const box = await cluster.sandbox();
     await box.project.set([configMap("a", { kept: "1", changed: "1" })]).apply();
     await box.kubectl("replace -f -", configMap("a", { kept: "1", changed: "2" }));
@@ -141,7 +141,7 @@ describe.concurrent("true plans", () => {
     await box.project.expectEmptyPlan();
   });
 
-  test("L3: a body too large for the plan shows the fields that drifted or were edited", async () => {
+  test("a body too large for the plan shows the fields that drifted or were edited", async () => {
     const box = await cluster.sandbox();
     const large = (small: string) => configMap("large", { bulk: "x".repeat(100_000), small });
     expect((await box.project.set([large("one")]).apply()).stdout.length).toBeLessThan(5000);
@@ -154,7 +154,7 @@ describe.concurrent("true plans", () => {
     await box.project.expectEmptyPlan();
   });
 
-  test("L14: an autoscaler's replicas are left alone, until the autoscaler goes", async () => {
+  test("an autoscaler's replicas are left alone, until the autoscaler goes", async () => {
     const box = await cluster.sandbox();
     const spec = {
       scaleTargetRef: { apiVersion: "apps/v1", kind: "Deployment", name: "web" },
@@ -180,7 +180,7 @@ describe.concurrent("true plans", () => {
     expect(await replicas()).toBe(1);
   });
 
-  test("L14: aggregated rules, an injected caBundle and a filled Secret are no drift, and survive an edit", async () => {
+  test("aggregated rules, an injected caBundle and a filled Secret are no drift, and survive an edit", async () => {
     const box = await cluster.sandbox();
     const label = { [box.namespace]: "yes" };
     const rules = [{ apiGroups: [""], resources: ["pods"], verbs: ["get"] }];
@@ -220,7 +220,7 @@ describe.concurrent("true plans", () => {
     await box.project.expectEmptyPlan();
   });
 
-  test("L14: ignoreFields keeps a field that only we own, and one that another writer took", async () => {
+  test("ignoreFields keeps a field that only we own, and one that another writer took", async () => {
     const box = await cluster.sandbox();
     const ignoreFields = [
       { kind: "Deployment", paths: [".spec.replicas", '{.spec.template.spec.containers[?(@.name=="main")].image}'] },
@@ -239,7 +239,7 @@ describe.concurrent("true plans", () => {
     await box.project.expectEmptyPlan();
   });
 
-  test("L4: a removed field goes, and a new apiVersion updates in place", async () => {
+  test("a removed field goes, and a new apiVersion updates in place", async () => {
     const box = await cluster.sandbox();
     const group = box.namespace;
     await box.project.set([widgetDefinition(group), widget(group, "w", { a: 1, b: 2 })]).apply();

@@ -20,7 +20,7 @@ async function holdLease(box: Sandbox) {
 }
 
 describe.concurrent("one writer at a time", () => {
-  test("L17: a run waits for the holder, names it, and leaves its lease alone", async () => {
+  test("a run waits for the holder, names it, and leaves its lease alone", async () => {
     const box = await cluster.proxied();
     const release = await holdLease(box);
     expect((await box.project.set([configMap("a")], { timeout: 2 }).applyFails()).text).toContain(
@@ -37,7 +37,7 @@ describe.concurrent("one writer at a time", () => {
     expect(await box.exist(configMap("a"), lease)).toEqual([true, false]);
   });
 
-  test("L17: a run with nothing to write, or one that is refused, takes no lease and says nothing of it", async () => {
+  test("a run with nothing to write, or one that is refused, takes no lease and says nothing of it", async () => {
     const box = await cluster.proxied();
     expect((await box.project.set([configMap("a")]).apply()).text).not.toMatch(/lease/i);
     box.proxy.requests = [];
@@ -49,7 +49,7 @@ describe.concurrent("one writer at a time", () => {
     expect(box.proxy.requests.filter(({ url }) => url.includes("leases"))).toEqual([]);
   });
 
-  test("L17: of two runs at once, one writes at a time and the last one wins whole", async () => {
+  test("of two runs at once, one writes at a time and the last one wins whole", async () => {
     const box = await cluster.proxied();
     const other = box.newProject();
     other.connection.host = box.proxy.host;
@@ -64,7 +64,7 @@ describe.concurrent("one writer at a time", () => {
     expect(writers.join()).toMatch(/^((one,){10}(two,?){10}|(two,){10}(one,?){10})$/);
   });
 
-  test("L17: a holder that loses the lease stops writing, and does not release it", async () => {
+  test("a holder that loses the lease stops writing, and does not release it", async () => {
     const box = await cluster.proxied();
     const later = deployment("later");
     box.proxy.intercept = async ({ isWrite, url }) => {
@@ -79,7 +79,7 @@ describe.concurrent("one writer at a time", () => {
     expect((await box.get(lease)).spec.holderIdentity).toBe("usurper");
   });
 
-  test("L19: Ctrl-C stops promptly, releases the lease and leaves true state", async () => {
+  test("Ctrl-C stops promptly, releases the lease and leaves true state", async () => {
     const box = await cluster.proxied();
     await box.project.set([configMap("a"), configMap("old")]).apply();
     const { child, done } = box.project.set([configMap("a", { key: "new" }), stuck]).start("apply");
@@ -105,7 +105,7 @@ describe.concurrent("one writer at a time", () => {
 });
 
 describe.concurrent("passing faults", () => {
-  test("L19: apply, plan and destroy converge through 429, 503, resets and lost answers", async () => {
+  test("apply, plan and destroy converge through 429, 503, resets and lost answers", async () => {
     const box = await cluster.proxied();
     const faults: Fault[] = [
       status(429, "slow down"),
@@ -125,7 +125,7 @@ describe.concurrent("passing faults", () => {
     expect(await box.exist(...objects)).not.toContain(true);
   });
 
-  test("L19: Retry-After is honoured", async () => {
+  test("Retry-After is honoured", async () => {
     const box = await cluster.proxied();
     const times: number[] = [];
     box.proxy.intercept = ({ isWrite, url }) =>
@@ -137,7 +137,7 @@ describe.concurrent("passing faults", () => {
     expect(times[1] - times[0]).toBeGreaterThanOrEqual(1990);
   });
 
-  test("L19: dead aggregated APIs hold nothing up, and are never taken for empty", async () => {
+  test("dead aggregated APIs hold nothing up, and are never taken for empty", async () => {
     const box = await cluster.sandbox();
     const [first, second] = ["first", "second"].map((name) => namespace(`${box.namespace}-${name}`));
     const inside = inNamespace(first.metadata.name, configMap("a"));
@@ -154,7 +154,7 @@ describe.concurrent("passing faults", () => {
   });
 });
 
-test("L19: the API server restarts in the middle of an apply", async () => {
+test("the API server restarts in the middle of an apply", async () => {
   const box = await cluster.sandbox();
   const objects = mixed(400);
   const applying = box.project.set(objects, { wait: false }).apply();

@@ -21,7 +21,7 @@ const deletionsIn = (proxy: FaultProxy) =>
     .map(({ url }) => url.split("/").at(-1));
 
 describe.concurrent("after a failed first apply", () => {
-  test("L7: destroy lists and removes what was made, but for what a destroy always spares", async () => {
+  test("destroy lists and removes what was made, but for what a destroy always spares", async () => {
     const box = await cluster.sandbox();
     const objects = [a, b, stuck, claim("data"), claim("scratch")];
     const options = {
@@ -36,14 +36,14 @@ describe.concurrent("after a failed first apply", () => {
     expect(await box.exist(...objects, inventory("test.app"))).toEqual([false, true, false, true, false, false]);
   });
 
-  test("L7: removing the only set from the stack prunes what it made", async () => {
+  test("removing the only set from the stack prunes what it made", async () => {
     const box = await cluster.sandbox();
     await box.project.sets({ app: failing }).applyFails();
     expect((await box.project.sets({}).apply()).text).toContain("will delete 2 objects");
     expect(await box.exist(a, stuck, inventory("test.app"))).toEqual([false, false, false]);
   });
 
-  test("L7: where a destroy cannot know that the objects are its own, the failure says how to remove them", async () => {
+  test("where a destroy cannot know that the objects are its own, the failure says how to remove them", async () => {
     const box = await cluster.sandbox();
     await box.project.set([a]).apply();
     rmSync(box.project.statePath);
@@ -65,7 +65,7 @@ describe.concurrent("after a failed first apply", () => {
     await box.project.expectEmptyPlan();
   });
 
-  test("L1: it goes before the set that it depends on, whose controller may have to finalize it", async () => {
+  test("it goes before the set that it depends on, whose controller may have to finalize it", async () => {
     const box = await cluster.proxied();
     const [home, balancer] = [namespace(`${box.namespace}-home`), service("public", { type: "LoadBalancer" })];
     const common = { namespace: home.metadata.name };

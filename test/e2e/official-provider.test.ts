@@ -39,7 +39,7 @@ const typedConfigMapIn =
 
 describe.concurrent("cluster.kubernetesProvider", () => {
   test.for(formats)(
-    "C2: typed resources use the validated connection, whatever the environment says (%s)",
+    "typed resources use the validated connection, whatever the environment says (%s)",
     async ([, format]) => {
       const box = await cluster.proxied();
       const decoy = cluster.closeLater(await FaultProxy.start(box.plane));

@@ -15,7 +15,7 @@ const inventory = (set: string) => configMap(`cdktf-manifests.${set}`);
 
 describe.concurrent("refactoring", () => {
   test.for(["10", "1"])(
-    "L5: renaming and splitting sets keeps every UID, and prunes the rest (parallelism %s)",
+    "renaming and splitting sets keeps every UID, and prunes the rest (parallelism %s)",
     async (parallelism) => {
       const box = await cluster.sandbox();
       const apply = (sets: Record<string, any>) => box.project.sets(sets).apply(`-parallelism=${parallelism}`);
@@ -32,7 +32,7 @@ describe.concurrent("refactoring", () => {
     },
   );
 
-  test("L5: a new name, a new address under the same name, and new bookkeeping keep every UID", async () => {
+  test("a new name, a new address under the same name, and new bookkeeping keep every UID", async () => {
     const box = await cluster.sandbox();
     await box.project.sets({ app: { name: "first", objects: [a, b, c] } }).apply();
     const before = await box.uids(a);
@@ -46,7 +46,7 @@ describe.concurrent("refactoring", () => {
     expect(await box.exist(a)).toEqual([false]);
   });
 
-  test("L5: an object moves to a set that names it by a reference", async () => {
+  test("an object moves to a set that names it by a reference", async () => {
     const box = await cluster.sandbox();
     await box.project.sets({ giver: { objects: [a, b, c] } }).apply();
     const before = await box.uids(b);
@@ -66,7 +66,7 @@ describe.concurrent("refactoring", () => {
   });
 
   test.for([false, true])(
-    "L5: taint and -replace delete nothing (create_before_destroy: %s)",
+    "taint and -replace delete nothing (create_before_destroy: %s)",
     async (createBeforeDestroy) => {
       const box = await cluster.sandbox();
       const synth = (objects: object[]) =>
@@ -85,7 +85,7 @@ describe.concurrent("refactoring", () => {
     },
   );
 
-  test("L5: across stacks, retain and then adopt keep the UID", async () => {
+  test("across stacks, retain and then adopt keep the UID", async () => {
     const box = await cluster.sandbox();
     await box.project.set([a], { retain: true }).apply();
     const before = await box.uids(a);
@@ -99,7 +99,7 @@ describe.concurrent("refactoring", () => {
 });
 
 describe.concurrent("first apply", () => {
-  test("L6: after a failure halfway, the next apply finishes the job, is no replacement, and still waits", async () => {
+  test("after a failure halfway, the next apply finishes the job, is no replacement, and still waits", async () => {
     const box = await cluster.proxied();
     const stuck = deployment("web", { container: { image: "web:missing" } });
     box.proxy.intercept = ({ isWrite, url }) => isWrite && url.includes("deployments") && status(400, "injected");
@@ -116,14 +116,14 @@ describe.concurrent("first apply", () => {
     expect(await box.uids(a, stuck)).toEqual(before);
   });
 
-  test("L6: an update that timed out is not an empty plan next time", async () => {
+  test("an update that timed out is not an empty plan next time", async () => {
     const { project } = await cluster.sandbox();
     await project.set([deployment("web")]).apply();
     await project.set([deployment("web", { container: { image: "web:missing" } })], { timeout: 2 }).applyFails();
     expect((await project.applyFails()).text).toContain("It is not ready after 2 seconds");
   });
 
-  test("L8, L17: 320 objects converge after the provider is killed, and after the state is lost", async () => {
+  test("320 objects converge after the provider is killed, and after the state is lost", async () => {
     const box = await cluster.proxied();
     const objects = mixed(320);
     await box.project.set(objects).init();
@@ -164,7 +164,7 @@ describe.concurrent("first apply", () => {
 });
 
 describe.concurrent("other owners", () => {
-  test("L9: nobody's object is refused; adopt takes it with kubectl's fields, and destroy releases it", async () => {
+  test("nobody's object is refused; adopt takes it with kubectl's fields, and destroy releases it", async () => {
     const box = await cluster.sandbox();
     await box.kubectl("apply -f -", configMap("a", { key: "old", stale: "1" }));
     await box.kubectl("apply --server-side -f -", configMap("b", { key: "old", stale: "1" }));
@@ -184,7 +184,7 @@ describe.concurrent("other owners", () => {
     expect((await box.get(a)).metadata.labels).toBeUndefined();
   });
 
-  test("L9: another project's object is refused, even with adopt and the same stack name", async () => {
+  test("another project's object is refused, even with adopt and the same stack name", async () => {
     const box = await cluster.sandbox();
     await box.project.sets({ theirs: { objects: [a] } }).apply();
     const other = box.newProject();
@@ -194,7 +194,7 @@ describe.concurrent("other owners", () => {
     );
   });
 
-  test("L9: an object that appears just before the write is not overwritten", async () => {
+  test("an object that appears just before the write is not overwritten", async () => {
     const box = await cluster.proxied();
     let creating: Promise<unknown> | undefined;
     box.proxy.intercept = async ({ isWrite, url }) =>
@@ -207,7 +207,7 @@ describe.concurrent("other owners", () => {
     expect((await box.get(a)).data).toEqual({ key: "theirs" });
   });
 
-  test("L10: a name that a completed set has is refused, and import recovers it", async () => {
+  test("a name that a completed set has is refused, and import recovers it", async () => {
     const box = await cluster.sandbox();
     await box.project.set([a, b]).apply();
     const before = await box.uids(a);
@@ -223,7 +223,7 @@ describe.concurrent("other owners", () => {
     await other.expectEmptyPlan();
   });
 
-  test("L10: a name whose first apply never completed is resumed, and its leftovers are listed and kept", async () => {
+  test("a name whose first apply never completed is resumed, and its leftovers are listed and kept", async () => {
     const box = await cluster.sandbox();
     const stuck = deployment("web", { container: { image: "web:missing" } });
     await box.project.set([a, stuck], { timeout: 1 }).applyFails();

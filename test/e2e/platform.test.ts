@@ -17,7 +17,7 @@ function data(stack: TerraformStack, id: string, input?: unknown) {
 }
 
 describe.concurrent("a platform", () => {
-  test("E1: patches write only their fields, show drift, and keep the values when removed", async () => {
+  test("patches write only their fields, show drift, and keep the values when removed", async () => {
     const box = await cluster.sandbox();
     const [auth, dns] = [configMap("aws-auth", { mapRoles: "nodes" }), deployment("coredns")];
     const storage = { apiVersion: "storage.k8s.io/v1", kind: "StorageClass", metadata: { name: "gp2" } };
@@ -55,7 +55,7 @@ describe.concurrent("a platform", () => {
     expect(JSON.stringify(live)).not.toContain("cdktf-manifests");
   });
 
-  test("E1: a patch never creates its object", async () => {
+  test("a patch never creates its object", async () => {
     const box = await cluster.sandbox();
     expect(
       (await box.project.sets({ app: { patches: [configMap("absent")], timeout: 1 } }).applyFails()).text,
@@ -63,7 +63,7 @@ describe.concurrent("a platform", () => {
     expect(await box.exist(configMap("absent"))).toEqual([false]);
   });
 
-  test("E2: status() waits for a late address, and an unrelated edit leaves its user alone", async () => {
+  test("status() waits for a late address, and an unrelated edit leaves its user alone", async () => {
     const box = await cluster.sandbox();
     const balancer = service("public", { type: "LoadBalancer" });
     const synth = (objects: object[]) =>
@@ -89,7 +89,7 @@ describe.concurrent("a platform", () => {
     expect((await box.project.apply()).text).toContain('record = "second.example.com"');
   });
 
-  test("E3: with restartOnChange, the users of what changed roll, and no others", async () => {
+  test("with restartOnChange, the users of what changed roll, and no others", async () => {
     const box = await cluster.sandbox();
     const workloads = [
       deployment("config-user", {
@@ -127,7 +127,7 @@ describe.concurrent("a platform", () => {
     expect((await templates()).map((template, index) => template === original[index])).toEqual([true, false, true]);
   });
 
-  test("E5: a chart's checksum follows a reference, for that workload alone", async () => {
+  test("a chart's checksum follows a reference, for that workload alone", async () => {
     const box = await cluster.sandbox();
     const [web, bystander] = ["web", "bystander"].map((name) =>
       deployment(name, { container: { envFrom: [{ configMapRef: { name: "settings" } }] } }),

@@ -24,7 +24,7 @@ describe.concurrent("readiness", () => {
     expect(watched.sort()).toEqual(["daemonsets", "deployments", "jobs", "statefulsets"]);
   });
 
-  test("L18: a rollout that gives up fails then, with its condition and its Pods' reasons", async () => {
+  test("a rollout that gives up fails then, with its condition and its Pods' reasons", async () => {
     const { project } = await cluster.sandbox();
     const { text } = await project
       .set([deployment("web", { progressDeadlineSeconds: 5, container: { image: "web:missing" } })])
@@ -34,7 +34,7 @@ describe.concurrent("readiness", () => {
     );
   });
 
-  test("L18: a failed Job fails at once, though another object is still not ready", async () => {
+  test("a failed Job fails at once, though another object is still not ready", async () => {
     const { project } = await cluster.sandbox();
     const { text } = await project
       .set([job("task", { image: "task:failing" }), deployment("web", { container: { image: "web:missing" } })])
@@ -42,7 +42,7 @@ describe.concurrent("readiness", () => {
     expect(text).toMatch(/Job \S+task It failed.*BackoffLimitExceeded.*container main: Error, exit code 1/);
   });
 
-  test("L18: an unbound claim, a headless Service and a resource with no status do not hang", async () => {
+  test("an unbound claim, a headless Service and a resource with no status do not hang", async () => {
     const box = await cluster.sandbox();
     const storageClass = {
       apiVersion: "storage.k8s.io/v1",
@@ -63,7 +63,7 @@ describe.concurrent("readiness", () => {
   });
 
   test.for([true, false])(
-    "L18: a Job that its TTL removes runs again only when its body changes (wait: %s)",
+    "a Job that its TTL removes runs again only when its body changes (wait: %s)",
     async (wait) => {
       const box = await cluster.proxied();
       const task = (image: string) => job("task", { image, ttlSecondsAfterFinished: 0 });
@@ -81,7 +81,7 @@ describe.concurrent("readiness", () => {
     },
   );
 
-  test("L18: a failed Job that its TTL removed is run again", async () => {
+  test("a failed Job that its TTL removed is run again", async () => {
     const box = await cluster.sandbox();
     const failing = job("task", { image: "task:failing", ttlSecondsAfterFinished: 0 });
     await box.project.set([failing]).applyFails();

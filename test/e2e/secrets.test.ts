@@ -35,7 +35,7 @@ function savedPlan(project: Project) {
 }
 
 describe.concurrent("Secrets", () => {
-  test("L20: values leave no trace, and their changes still show and apply", async () => {
+  test("values leave no trace, and their changes still show and apply", async () => {
     const box = await cluster.sandbox();
     const { project } = box;
     const log = path.join(project.root, "terraform.log");
@@ -77,7 +77,7 @@ describe.concurrent("Secrets", () => {
     expect(statSync(path.join(project.directory, "cdktf-manifests/secrets/app.json")).mode & 0o777).toBe(0o600);
   });
 
-  test("L20: what a webhook or the server quotes back is hidden", async () => {
+  test("what a webhook or the server quotes back is hidden", async () => {
     const box = await cluster.sandbox();
     const hook = cluster.closeLater(await startWebhook(box));
     hook.decide = ({ data }) => ({
@@ -101,7 +101,7 @@ describe.concurrent("Secrets", () => {
     expectNoTrace(text, 'hunter"two', "sensitive token!");
   });
 
-  test("L20: a sensitive variable in another object stays masked, through change and drift", async () => {
+  test("a sensitive variable in another object stays masked, through change and drift", async () => {
     const box = await cluster.sandbox();
     box.project.synth((stack, cluster) => {
       const key = new TerraformVariable(stack, "key", { sensitive: true }).stringValue;
@@ -125,7 +125,7 @@ describe.concurrent("Secrets", () => {
     expectNoTrace(outputs.map(({ text }) => text).join(), "first-key", "second-key", "rotated-key");
   });
 
-  test("L21: a saved plan applies what was planned, with Secret values as they are now, or refuses", async () => {
+  test("a saved plan applies what was planned, with Secret values as they are now, or refuses", async () => {
     const box = await cluster.sandbox();
     const { project } = box;
     await project
@@ -149,7 +149,7 @@ describe.concurrent("Secrets", () => {
     expect((await box.get(configMap("a"))).data.key).toBe("planned");
   });
 
-  test("E4: an ephemeral password reaches the Secret and no state or plan, and rotates when its version does", async () => {
+  test("an ephemeral password reaches the Secret and no state or plan, and rotates when its version does", async () => {
     const box = await cluster.sandbox();
     const project = box.project.withProviders("randomProvider");
     const synth = (version: string, objects: object[] = []) =>

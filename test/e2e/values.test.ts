@@ -18,7 +18,7 @@ import { AWKWARD_TEXT } from "../support/text";
 const cluster = useControlPlane();
 
 describe.concurrent("what reaches the cluster", () => {
-  test("Y5, Y2: literals arrive byte for byte, and only real references resolve", async () => {
+  test("literals arrive byte for byte, and only real references resolve", async () => {
     const box = await cluster.sandbox();
     const data = Object.fromEntries(AWKWARD_TEXT.map((text, index) => [`k${index}`, text]));
     const keys = Object.fromEntries(AWKWARD_TEXT.filter(Boolean).map((text) => [text, 1]));
@@ -65,7 +65,7 @@ describe.concurrent("what reaches the cluster", () => {
     await box.project.expectEmptyPlan();
   });
 
-  test("Y6: a reference stays one value of its own type, also as a name or namespace that is unknown at plan", async () => {
+  test("a reference stays one value of its own type, also as a name or namespace that is unknown at plan", async () => {
     const box = await cluster.sandbox();
     const hostile = 'a"\n---\nkind: Secret\n}';
     const file = folder({
@@ -136,7 +136,7 @@ describe.concurrent("what reaches the cluster", () => {
   test.for([
     ["", "is empty"],
     ["a/../b", "may not be"],
-  ])("Y4: a name that resolves to %j never reaches the API", async ([name, message]) => {
+  ])("a name that resolves to %j never reaches the API", async ([name, message]) => {
     const { project, proxy } = await cluster.proxied();
     project.synth(
       (stack, cluster) =>
@@ -151,7 +151,7 @@ describe.concurrent("what reaches the cluster", () => {
     expect(proxy.requests).toEqual([]);
   });
 
-  test("Y7: an exported object applies, and a key removed from stringData goes", async () => {
+  test("an exported object applies, and a key removed from stringData goes", async () => {
     const box = await cluster.sandbox();
     const metadata = {
       name: "exported",
@@ -178,7 +178,7 @@ describe.concurrent("what reaches the cluster", () => {
     await box.project.expectEmptyPlan();
   });
 
-  test("Y8: a kind that only the cluster knows to be cluster-scoped loses its namespace", async () => {
+  test("a kind that only the cluster knows to be cluster-scoped loses its namespace", async () => {
     const box = await cluster.sandbox();
     await box.define(widgetDefinition(box.namespace, { scope: "Cluster" }));
     const [plain, placed] = [widget(box.namespace, "plain"), inNamespace("nowhere", widget(box.namespace, "placed"))];
@@ -189,14 +189,14 @@ describe.concurrent("what reaches the cluster", () => {
     expect(await box.exist(plain)).toEqual([true]);
   });
 
-  test("Y8: a namespace that will not exist is one early error", async () => {
+  test("a namespace that will not exist is one early error", async () => {
     const { project, proxy } = await cluster.proxied();
     const { text } = await project.set([configMap("a"), configMap("b")], { namespace: "absent" }).planFails();
     expect(text.match(/The namespace absent does not exist. Set createNamespace/g)).toHaveLength(1);
     expect(proxy.writes).toEqual([]);
   });
 
-  test("Y8: a set may create, and destroy, the namespace of its own bookkeeping", async () => {
+  test("a set may create, and destroy, the namespace of its own bookkeeping", async () => {
     const box = await cluster.sandbox();
     const home = (box.project.connection.namespace = `${box.namespace}-home`);
     await box.project.set([configMap("a")], { createNamespace: true }).apply();

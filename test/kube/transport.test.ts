@@ -49,7 +49,7 @@ function proxyServer(scheme: string, log: string[]) {
   );
 }
 
-describe.concurrent("C4: reaching the server", () => {
+describe.concurrent("reaching the server", () => {
   test("upper case, spaces, no scheme, a path prefix and a trailing slash", async () => {
     const box = await cluster.proxied();
     box.proxy.intercept = (request) =>
@@ -86,7 +86,7 @@ describe.concurrent("C4: reaching the server", () => {
     expect(await applyThrough({ ...withoutCa, insecure: true })).toHaveLength(1);
   });
 
-  test("C8: a 401 refreshes the credential once for all the requests that it stopped", async () => {
+  test("a 401 refreshes the credential once for all the requests that it stopped", async () => {
     const box = await cluster.proxied();
     const plugin = path.join(
       folder({

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { dump } from "js-yaml";
 import { expect, test } from "vitest";
 import { validate } from "../../src/client";
-import { toJson } from "../../src/manifest/json";
+import { toJson } from "../../src/common/json";
 import { loadSet } from "../../src/sources/load";
 import { readByKubectl } from "../support/kubectl-oracle";
 import { deployment, secret, widget, widgetDefinition } from "../support/objects";

@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
-import { formatProblem } from "../../src/manifest/problem";
+import { formatProblem } from "../../src/common/problem";
 import { loadSet } from "../../src/sources/load";
 import { readByKubectl } from "../support/kubectl-oracle";
 import {
@@ -73,7 +73,7 @@ describe("what kubectl reads", () => {
     );
   });
 
-  test("Y2: the values themselves", () => {
+  test("the values themselves", () => {
     const [{ spec }] = objects({
       yaml: custom(
         "  [0644, 0o755, 0x1F, 1_000, 089, 1e3, yes, No, y, 12:30, 2031-04-09, =, 123e4567, 9007199254740993]",
@@ -97,7 +97,7 @@ describe("what kubectl reads", () => {
     ]);
   });
 
-  test("Y3: nested lists are flattened, and items know their lines", () => {
+  test("nested lists are flattened, and items know their lines", () => {
     const yaml =
       "apiVersion: v1\nkind: List\nitems:\n- apiVersion: v1\n  kind: List\n  items:\n  - {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n\n  # why\n  - {apiVersion: v1, kind: ConfigMap, metadata: {name: b}}";
     expect(load({ yaml }).manifests.map(({ object, locate }) => [object.metadata.name, locate()])).toEqual([
@@ -141,7 +141,7 @@ describe("refusals", () => {
     [map("a").replace(": ", ":\u00a0"), /no-break spaces/],
     [`// exported\n${JSON.stringify(configMap("a"), null, 2)}`, /Comments start with #/],
     ["# only a comment", /There are no objects/],
-  ] as [string, RegExp][])("Y4, Y9, Y10: %j", ([yaml, message]) => {
+  ] as [string, RegExp][])("%j", ([yaml, message]) => {
     expect(report({ yaml })).toMatch(message);
   });
 
@@ -159,7 +159,7 @@ describe("refusals", () => {
     );
   });
 
-  test("Y9: identical copies collapse", () => {
+  test("identical copies collapse", () => {
     expect(objects({ yaml: [map("a"), map("a").replace("  namespace: default\n", "")] })).toHaveLength(1);
   });
 
@@ -182,7 +182,7 @@ describe("refusals", () => {
 describe("files", () => {
   const names = (...files: string[]) => objects({ files }).map(({ metadata }) => metadata.name);
 
-  test("Y10: folders are recursive, and skip what is not a manifest", () => {
+  test("folders are recursive, and skip what is not a manifest", () => {
     const root = folder({
       "b.yml": map("b"),
       "a [1]+.YAML": map("a"),
@@ -196,7 +196,7 @@ describe("files", () => {
     expect(names(`${root}/**/*.json`, `${root}/a [1]+.YAML`)).toEqual(["c", "a"]);
   });
 
-  test("Y10: what matches nothing, a kustomization and a dangling link are refused", () => {
+  test("what matches nothing, a kustomization and a dangling link are refused", () => {
     const root = folder({
       "empty/README.md": "",
       "base/kustomization.yaml": "resources: []",
@@ -213,7 +213,7 @@ describe("files", () => {
 });
 
 describe("options", () => {
-  test("Y8: namespaces follow the scope of the kind", () => {
+  test("namespaces follow the scope of the kind", () => {
     const all = [
       configMap("a"),
       inNamespace("own", configMap("b")),
@@ -232,19 +232,19 @@ describe("options", () => {
     ]);
   });
 
-  test("Y6: variables replace their own names only, inside parsed strings", () => {
+  test("variables replace their own names only, inside parsed strings", () => {
     const yaml = custom("  a: ${A}\n  b: x-${A}-${OTHER}-${A:-y}\n  ${KEY}: ${N}");
     const [{ spec }] = objects({ yaml, variables: { A: '"\n---\n${N} $&', KEY: "key", N: 3 } });
     expect(spec).toEqual({ a: '"\n---\n${N} $&', b: 'x-"\n---\n${N} $&-${OTHER}-${A:-y}', key: 3 });
   });
 
-  test("Y10: a variable that nothing uses is refused, with the nearest name", () => {
+  test("a variable that nothing uses is refused, with the nearest name", () => {
     expect(report({ yaml: custom("  a: ${ROLE_ARN}"), variables: { ROLE_ANR: "x" } })).toContain(
       'variables.ROLE_ANR is not used: no manifest holds ${ROLE_ANR}. Did you mean "ROLE_ARN"?',
     );
   });
 
-  test("E6: a forgotten variable is a warning, but not in data, commands or CRDs", () => {
+  test("a forgotten variable is a warning, but not in data, commands or CRDs", () => {
     const definition = widgetDefinition("g", { spec: { default: "${HOME}" } });
     const quiet = [
       configMap("a", { script: "${HOME}" }),
@@ -271,7 +271,7 @@ describe("options", () => {
   });
 });
 
-describe("Y12: limits", () => {
+describe("limits", () => {
   test("an alias bomb is refused", () => {
     const levels = Array.from(
       { length: 30 },

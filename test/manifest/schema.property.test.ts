@@ -4,7 +4,7 @@ import { loadAll } from "js-yaml";
 import { expect, test } from "vitest";
 import { formatProblem, validate } from "../../src/client";
 import { KubeError } from "../../src/kube/errors";
-import { type FieldPath, formatPath, valueAt, withValueAt } from "../../src/manifest/json";
+import { type FieldPath, formatPath, valueAt, withValueAt } from "../../src/common/json";
 import { useControlPlane } from "../support/cluster";
 import { seeded } from "../support/seeded";
 

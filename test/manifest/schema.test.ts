@@ -8,7 +8,7 @@ function check(options: any) {
   return { errors: errors.map(formatProblem).join("\n"), warnings: warnings.map(formatProblem).join("\n") };
 }
 
-test("Y11: a refusal has the file, the line, the field and the fix", () => {
+test("a refusal has the file, the line, the field and the fix", () => {
   const yaml = `apiVersion: apps/v1
 kind: Deployment
 metadata: { name: web, namespace: shop }
@@ -43,9 +43,9 @@ test.for<[object, string]>([
   [deployment("a", { selector: { matchLabels: { app: "other" } } }), "does not match template.metadata.labels"],
   [service("a", { ports: [{ port: 80, protocol: "tcp" }] }), 'must be one of "SCTP", "TCP", "UDP"'],
   [{ ...secret("a", {}), data: { key: "not base64" } }, "data.key is not base64"],
-])("Y11: %j", ([object, message]) => expect(check({ objects: [object] }).errors).toContain(message));
+])("%j", ([object, message]) => expect(check({ objects: [object] }).errors).toContain(message));
 
-test("Y11: an unknown field or kind is a warning with the nearest name", () => {
+test("an unknown field or kind is a warning with the nearest name", () => {
   const { errors, warnings } = check({
     objects: [deployment("a", { replica: 2 }), { ...configMap("b"), kind: "Configmap" }],
   });
@@ -53,7 +53,7 @@ test("Y11: an unknown field or kind is a warning with the nearest name", () => {
   expect(warnings).toMatch(/spec.replica is not a known field. Did you mean "replicas"\?.*Did you mean "ConfigMap"\?/s);
 });
 
-test("Y11: a custom resource is checked against its CRD", () => {
+test("a custom resource is checked against its CRD", () => {
   const properties = {
     size: { type: "integer", minimum: 1 },
     colour: { type: "string", enum: ["red"] },

@@ -38,7 +38,7 @@ test("renders a chart with its values, its namespace and its CRD folder", () => 
   expect(objects.map(({ data }) => data)).toEqual([{ key: "value" }, { text: "hello ${x} $(id) in shop" }]);
 });
 
-test("E5: references in values resolve, also as numbers, in Secrets and beside a checksum", () => {
+test("references in values resolve, also as numbers, in Secrets and beside a checksum", () => {
   const template = `${settings("arn: {{ .Values.arn | quote }}\n  url: http://a:{{ .Values.port }}", "annotations: {checksum/config: {{ .Values.arn | sha256sum }} }")}---
 {apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{port: {{ .Values.port | int }} }]}}
 ---
@@ -56,7 +56,7 @@ test("E5: references in values resolve, also as numbers, in Secrets and beside a
 });
 
 test.for(["sha256sum", "b64enc", "upper", "lower", "trunc 10", "len"])(
-  "E5: a reference that goes through %s is refused",
+  "a reference that goes through %s is refused",
   (filter) => {
     expect(() =>
       render(settings(`a: {{ .Values.arn | ${filter} | quote }}\n  b: {{ .Values.arn }}`), (variable) => ({
@@ -66,7 +66,7 @@ test.for(["sha256sum", "b64enc", "upper", "lower", "trunc 10", "len"])(
   },
 );
 
-test("E5: a reference that only steers the chart is refused", () => {
+test("a reference that only steers the chart is refused", () => {
   expect(() =>
     render(settings("a: {{ if .Values.on }}x{{ end }}"), (variable) => ({ on: variable.booleanValue })),
   ).toThrow("does not show in the rendered objects");
@@ -110,13 +110,13 @@ test.for([
     '  b: {{ if eq .Values.v "prod" }}strict{{ else }}lax{{ end }}',
     'not known yet: eq .Values.v "prod"',
   ],
-] as const)("E5: a %s that the chart copies and also decides by is refused (%#)", ([type, more, message]) => {
+] as const)("a %s that the chart copies and also decides by is refused (%#)", ([type, more, message]) => {
   expect(() => render(settings("a: {{ .Values.v | quote }}") + more, (variable) => ({ v: variable[type] }))).toThrow(
     message,
   );
 });
 
-test("E5: asking whether a value is given at all is no decision", () => {
+test("asking whether a value is given at all is no decision", () => {
   const template = `${settings(`{{ if ne .Values.text "" }}a: {{ .Values.text }}{{ end }}
   {{ with .Values.count }}b: "{{ . }}"{{ end }}
   c: "{{ .Values.flag }} {{ .Values.text }}"`)}---
@@ -134,7 +134,7 @@ test.for([
   ["list of numbers", Token.asNumberList],
   ["map", Token.asStringMap],
   ["map of anything", Token.asAnyMap],
-] as const)("E5: a reference to a %s comes through whole", ([, encode]) => {
+] as const)("a reference to a %s comes through whole", ([, encode]) => {
   const template =
     "{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: { {{ with .Values.v }}v: {{ toJson . }}{{ end }} }}";
   expect(render(template, (variable) => ({ v: encode.call(Token, variable.value) }))[0].spec).toEqual({

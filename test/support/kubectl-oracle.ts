@@ -1,4 +1,4 @@
-import { fromJson } from "../../src/manifest/json";
+import { fromJson } from "../../src/common/json";
 import { bareEnv, folder, program, run } from "./programs";
 
 /** What kubectl reads from a file, or undefined if it refuses it. */

@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { requireConnection } from "../../connection/check";
 import { KubeClient } from "../../kube/client";
-import { messageOf } from "../../manifest/problem";
+import { messageOf } from "../../common/problem";
 import { type ConnectionFlags, connectionFrom, withConnectionFlags } from "../connection-flags";
 import { connectionSteps, type Step } from "../connection-steps";
 import { colours, print, printJson } from "../output";

@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import type { SetStatus } from "../../client/status";
 import { describe } from "../../manifest/object";
-import { ManifestsError } from "../../manifest/problem";
+import { ManifestsError } from "../../common/problem";
 import { type ConnectionFlags, withClient, withConnectionFlags } from "../connection-flags";
 import { colours, print, printJson } from "../output";
 

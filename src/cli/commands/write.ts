@@ -3,7 +3,7 @@ import { Command } from "commander";
 import type { ObjectChange } from "../../client/changes";
 import type { Client, WriteOptions } from "../../client/client";
 import { describe } from "../../manifest/object";
-import { abridge, ManifestsError } from "../../manifest/problem";
+import { abridge, ManifestsError } from "../../common/problem";
 import { type ConnectionFlags, withClient, withConnectionFlags } from "../connection-flags";
 import { colours, counted, print, printJson } from "../output";
 import { Progress } from "../progress";

@@ -1,6 +1,6 @@
-import { isObject, type Json } from "../../manifest/json";
+import { isObject, type Json } from "../../common/json";
 import type { KubeObject } from "../../manifest/object";
-import { hasPlaceholder } from "../../manifest/placeholders";
+import { hasPlaceholder } from "../../common/placeholders";
 import { builtInSchemaOf, dereference, fieldSchema, type Schema } from "../../manifest/schema/built-in";
 import type { TerraformReferences } from "../references";
 import { joinTemplate } from "../templates";

@@ -1,4 +1,4 @@
-import { type Json } from "../../manifest/json";
+import { type Json } from "../../common/json";
 import { isBuiltIn } from "../../manifest/kinds";
 import { keyOf, type Manifest, refOf } from "../../manifest/object";
 import { explicitDependencies, isWorkload, stagesOf } from "../../manifest/order";

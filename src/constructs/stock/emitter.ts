@@ -1,11 +1,11 @@
-import { timeoutMs } from "../../apply/options";
-import { isObject, type Json, type JsonObject } from "../../manifest/json";
+import { timeoutMs } from "../../engine/options";
+import { isObject, type Json, type JsonObject } from "../../common/json";
 import { CRD } from "../../manifest/kinds";
 import { groupKindOf, isSecret, keyOf, type KubeObject, type Manifest, refOf } from "../../manifest/object";
-import type { Findings } from "../../manifest/problem";
+import type { Findings } from "../../common/problem";
 import { rolls } from "../../manifest/rolling";
 import { matches } from "../../manifest/selector";
-import { sha256Of } from "../../manifest/sha256";
+import { sha256Of } from "../../common/sha256";
 import type { Attributes } from "../attributes";
 import type { Emitter } from "../emitter";
 import type { SetModel } from "../set-model";

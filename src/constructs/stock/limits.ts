@@ -1,8 +1,8 @@
-import { toJson } from "../../manifest/json";
+import { toJson } from "../../common/json";
 import { definitionsIn } from "../../manifest/kinds";
 import { describe, groupKindOf, isSecret, type Manifest, refOf } from "../../manifest/object";
-import { hasPlaceholder } from "../../manifest/placeholders";
-import type { Findings, Problem } from "../../manifest/problem";
+import { hasPlaceholder } from "../../common/placeholders";
+import type { Findings, Problem } from "../../common/problem";
 import { requestsStamp } from "../../manifest/rolling";
 import type { SetModel } from "../set-model";
 

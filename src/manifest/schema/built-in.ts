@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { assetPath } from "../assets";
+import { assetPath } from "../../common/assets";
 
 /** The part of OpenAPI that built-in kinds and CRDs are described with. */
 export interface Schema {

@@ -1,11 +1,12 @@
-import { type FieldPath, formatPath, listAt, stringAt, valueAt } from "../json";
+import { type FieldPath, formatPath, listAt, stringAt, valueAt } from "../../common/json";
 import { definitionsIn, isBuiltIn } from "../kinds";
 import { describe, groupKindOf, groupOf, isSecret, type KubeObject, type Manifest, refOf } from "../object";
-import type { Findings } from "../problem";
-import { suggestion } from "../shape";
+import type { Findings } from "../../common/problem";
+import { suggestion } from "../../common/shape";
 import { builtInSchemaOf, builtInSchemas, type Schema } from "./built-in";
 import { removalOf } from "./removed";
-import { checkFormat, DNS_LABEL, DNS_SUBDOMAIN, type TextFormat } from "./rules";
+import { DNS_LABEL, DNS_SUBDOMAIN, type TextFormat } from "../../common/text-format";
+import { checkFormat } from "./rules";
 import { type Fault, walk } from "./walk";
 
 /** Fields whose values have not changed in years. Any other enum may have grown in a newer cluster. */

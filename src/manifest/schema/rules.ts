@@ -1,5 +1,6 @@
-import { type FieldPath, isObject, type Json, type JsonObject, listAt, toJson, valueAt } from "../json";
-import { hasPlaceholder } from "../placeholders";
+import { type FieldPath, isObject, type Json, type JsonObject, listAt, toJson, valueAt } from "../../common/json";
+import { hasPlaceholder } from "../../common/placeholders";
+import { DNS_LABEL, SUBDOMAIN, type TextFormat } from "../../common/text-format";
 
 // What the API server checks in code, and no schema states. The `required` lists of its OpenAPI are left out on
 // purpose: the server defaults or ignores many of those fields.
@@ -7,23 +8,7 @@ import { hasPlaceholder } from "../placeholders";
 type Report = (fault: "missing" | "value", path: FieldPath, message: string) => void;
 type Rule = (value: JsonObject, report: Report) => void;
 
-export interface TextFormat {
-  readonly pattern: RegExp;
-  readonly advice: string;
-}
-
-const LABEL_PART = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
-const SUBDOMAIN = `${LABEL_PART}(\\.${LABEL_PART})*`;
 const NAME_PART = "[A-Za-z0-9]([-\\w.]{0,61}[A-Za-z0-9])?";
-
-export const DNS_LABEL: TextFormat = {
-  pattern: new RegExp(`^(?=.{1,63}$)${LABEL_PART}$`),
-  advice: 'Use at most 63 lower-case letters, digits and "-", with a letter or digit at each end.',
-};
-export const DNS_SUBDOMAIN: TextFormat = {
-  pattern: new RegExp(`^(?=.{1,253}$)${SUBDOMAIN}$`),
-  advice: 'Use at most 253 lower-case letters, digits, "-" and ".", with a letter or digit at each end.',
-};
 const LABEL_VALUE: TextFormat = {
   pattern: new RegExp(`^(${NAME_PART})?$`),
   advice: 'Use at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end.',

@@ -1,6 +1,6 @@
-import { type FieldPath, isObject, type Json, type JsonObject, toJson } from "../json";
-import { hasPlaceholder, isWholePlaceholder } from "../placeholders";
-import { suggestion } from "../shape";
+import { type FieldPath, isObject, type Json, type JsonObject, toJson } from "../../common/json";
+import { hasPlaceholder, isWholePlaceholder } from "../../common/placeholders";
+import { suggestion } from "../../common/shape";
 import { dereference, fieldSchema, type Schema } from "./built-in";
 import { TYPE_RULES } from "./rules";
 import { wellFormed } from "./well-formed";

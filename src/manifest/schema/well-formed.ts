@@ -1,5 +1,5 @@
-import { isObject } from "../json";
-import { hasPlaceholder } from "../placeholders";
+import { isObject } from "../../common/json";
+import { hasPlaceholder } from "../../common/placeholders";
 import type { Schema } from "./built-in";
 
 const isText = (value: unknown): boolean => typeof value === "string" && !hasPlaceholder(value);

@@ -1,0 +1,185 @@
+import type { KubeClient, LiveObject } from "../../kube/client";
+import { CONFIG_MAPS } from "../../kube/types";
+import { stringAt, toJson } from "../../common/json";
+import { groupKindOf, type KubeObject, type ObjectRef } from "../../manifest/object";
+import { ManifestsError } from "../../common/problem";
+import { applySetId, inventoryName } from "./mark";
+import { labelOf, type SetId } from "../set";
+
+const VERSION = 1;
+const ID_LABEL = "applyset.kubernetes.io/id";
+/** On an inventory with no instance, so that finding those does not read all the others. */
+const UNCLAIMED_LABEL = "cdktf-manifests/unclaimed";
+const TOOLING = "applyset.kubernetes.io/tooling";
+const DATA_KEY = "inventory.json";
+const CONFIG_MAP_LIMIT = 1024 * 1024;
+
+/** A resourceVersion that no object has. With it, an apply creates the object but cannot change one that exists. */
+export const ONLY_IF_ABSENT = "1";
+
+/** What the cluster remembers of a set. docs/formats.md describes it, and every later release must read it. */
+export interface Inventory {
+  /** `applying` from before the first write of a run until its end. */
+  readonly state: "applying" | "applied";
+  /** Set when an apply completes, to the Terraform resource instance that it was for, or else to `client`. */
+  readonly instance?: string;
+  /** Only for a set that Terraform manages. */
+  readonly stack?: string;
+  readonly members: readonly ObjectRef[];
+  readonly patches: readonly ObjectRef[];
+  /** The members that were taken over from other Terraform resources since the last completed apply. */
+  readonly migrated: readonly ObjectRef[];
+  /** The digests of Jobs that have run and that their TTL may remove, by key. */
+  readonly finished: Readonly<Record<string, string>>;
+  /** The keys with placeholders that the last completed apply resolved. */
+  readonly resolved: readonly string[];
+}
+
+export interface StoredInventory extends Inventory, SetId {
+  readonly uid: string;
+  readonly resourceVersion: string;
+}
+
+/** Names by `apiVersion kind namespace`, which keeps 20,000 of them within a ConfigMap. */
+type PackedRefs = Record<string, string[]>;
+type Packed = Omit<Inventory, "members" | "patches" | "migrated"> & {
+  v: number;
+  members: PackedRefs;
+  patches: PackedRefs;
+  migrated?: PackedRefs;
+};
+
+function pack(refs: readonly ObjectRef[]): PackedRefs {
+  const packed: PackedRefs = {};
+  for (const { apiVersion, kind, namespace, name } of refs) {
+    (packed[[apiVersion, kind, namespace].filter(Boolean).join(" ")] ??= []).push(name);
+  }
+  return packed;
+}
+
+function unpack(packed: PackedRefs): ObjectRef[] {
+  return Object.entries(packed).flatMap(([group, names]) => {
+    const [apiVersion = "", kind = "", namespace] = group.split(" ");
+    return names.map((name) => ({ apiVersion, kind, namespace, name }));
+  });
+}
+
+function parse(set: SetId, configMap: LiveObject): StoredInventory {
+  const subject = `The ConfigMap ${set.namespace}/${inventoryName(set)}`;
+  let version: unknown;
+  try {
+    const {
+      v,
+      members,
+      patches,
+      migrated = {},
+      finished,
+      resolved,
+      ...rest
+    } = JSON.parse(stringAt(configMap, ["data", DATA_KEY]) ?? "") as Packed;
+    version = v;
+    const { uid, resourceVersion } = configMap.metadata;
+    const content = {
+      ...rest,
+      members: unpack(members),
+      patches: unpack(patches),
+      migrated: unpack(migrated),
+      finished: { ...finished },
+      resolved: [...resolved],
+    };
+    if (v === VERSION) return { ...content, name: set.name, namespace: set.namespace, uid, resourceVersion };
+  } catch {
+    // Reported below, with the case of a version that this release does not know.
+  }
+  throw new ManifestsError(
+    typeof version === "number" && version > VERSION
+      ? `${subject} was written by a newer release of cdktf-manifests. Upgrade the package.`
+      : `${subject} should be the inventory of the set ${labelOf(set)}, but is not one. Delete it if it is damaged, or give the set another name.`,
+  );
+}
+
+export async function readInventory(client: KubeClient, set: SetId): Promise<StoredInventory | undefined> {
+  const configMap = await client.get(CONFIG_MAPS, { namespace: set.namespace, name: inventoryName(set) });
+  // Any web server says 404. Discovery throws unless this one is Kubernetes, whose 404 does mean "no such set".
+  if (!configMap) await client.discovery.find(CONFIG_MAPS);
+  return configMap && parse(set, configMap);
+}
+
+/** The sets whose bookkeeping is in a namespace, or anywhere. */
+export async function listInventories(
+  client: KubeClient,
+  namespace?: string,
+  { unclaimed = false } = {},
+): Promise<StoredInventory[]> {
+  const { items } = await client.list(CONFIG_MAPS, {
+    namespace,
+    labelSelector: unclaimed ? UNCLAIMED_LABEL : ID_LABEL,
+  });
+  return items.flatMap((configMap) => {
+    const set = {
+      namespace: configMap.metadata.namespace ?? "",
+      name: configMap.metadata.name.replace(/^[^.]*\./, ""),
+    };
+    return configMap.metadata.name === inventoryName(set) ? [parse(set, configMap)] : [];
+  });
+}
+
+function inventoryObject(
+  set: SetId,
+  { state, instance, stack, members, patches, migrated, finished, resolved }: Inventory,
+): KubeObject {
+  const packed: Packed = {
+    v: VERSION,
+    state,
+    instance,
+    stack,
+    members: pack(members),
+    patches: pack(patches),
+    migrated: migrated.length > 0 ? pack(migrated) : undefined,
+    finished,
+    resolved,
+  };
+  const text = toJson(packed);
+  if (Buffer.byteLength(text) > CONFIG_MAP_LIMIT) {
+    throw new ManifestsError(
+      `The names in the set ${labelOf(set)} take more than the 1 MiB that its inventory holds. Split the set.`,
+    );
+  }
+  const listOf = (names: (string | undefined)[]): string => [...new Set(names)].filter(Boolean).sort().join(",");
+  const annotations = {
+    [TOOLING]: `cdktf-manifests/v${VERSION}`,
+    "applyset.kubernetes.io/contains-group-kinds": listOf(members.map(groupKindOf)),
+    "applyset.kubernetes.io/additional-namespaces": listOf(
+      members.map(({ namespace }) => (namespace === set.namespace ? "" : namespace)),
+    ),
+  };
+  const metadata = {
+    name: inventoryName(set),
+    namespace: set.namespace,
+    labels: { [ID_LABEL]: applySetId(set), ...(!instance && { [UNCLAIMED_LABEL]: "true" }) },
+    annotations,
+  };
+  return { apiVersion: "v1", kind: "ConfigMap", metadata, data: { [DATA_KEY]: text } };
+}
+
+/** @param expected With it, the write fails with a 409 unless the inventory is still that one, or still absent. */
+export async function writeInventory(
+  client: KubeClient,
+  set: SetId,
+  inventory: Inventory,
+  expected?: StoredInventory | typeof ONLY_IF_ABSENT,
+): Promise<void> {
+  const object = inventoryObject(set, inventory);
+  const { uid, resourceVersion } =
+    typeof expected === "object" ? expected : { uid: undefined, resourceVersion: expected };
+  await client.apply(
+    CONFIG_MAPS,
+    { ...object, metadata: { ...object.metadata, uid, resourceVersion } },
+    { metadataOnly: true },
+  );
+}
+
+export async function deleteInventory(client: KubeClient, inventory: StoredInventory): Promise<void> {
+  const target = { namespace: inventory.namespace, name: inventoryName(inventory) };
+  await client.delete(CONFIG_MAPS, target, { preconditions: { uid: inventory.uid } });
+}

@@ -1,0 +1,171 @@
+import { randomBytes } from "node:crypto";
+import { hostname } from "node:os";
+import type { KubeClient, LiveObject } from "../../kube/client";
+import { ignoring } from "../../kube/errors";
+import { pause } from "../../kube/requester";
+import { LEASES } from "../../kube/types";
+import { stringAt, valueAt } from "../../common/json";
+import { ManifestsError } from "../../common/problem";
+import { ONLY_IF_ABSENT } from "./inventory";
+import { inventoryName } from "./mark";
+import { labelOf, type Run, type SetId } from "../set";
+
+const DURATION_SECONDS = 15;
+const RENEW_EVERY_MS = 2000;
+/** Writes pause this long after the last renewal, well before anyone else may take the lease. */
+const TRUSTED_FOR_MS = 8000;
+const POLL_MS = 300;
+const RELEASE_PATIENCE_MS = 5000;
+
+function holderOf(lease: LiveObject | undefined): string | undefined {
+  return stringAt(lease, ["spec", "holderIdentity"]) || undefined;
+}
+
+/** Lets one run at a time write a set. */
+class Lease {
+  private readonly identity = `${hostname()} pid ${process.pid} (${randomBytes(4).toString("hex")})`;
+  private readonly target: { name: string; namespace: string };
+  private readonly client: KubeClient;
+  private readonly released = new AbortController();
+  /** Aborts when another run turns out to hold the lease. */
+  readonly lost = new AbortController();
+  private held: LiveObject | undefined;
+  private renewedAt = -Infinity;
+  private renewals: Promise<void> | undefined;
+
+  constructor(private readonly run: Run) {
+    this.target = { name: inventoryName(run.set), namespace: run.set.namespace };
+    this.client = run.client.with({ urgent: true });
+  }
+
+  async acquire(): Promise<void> {
+    let seen: { version: string; at: number } | undefined;
+    for (let current: LiveObject | undefined; ; current = await this.client.get(LEASES, this.target)) {
+      const holder = holderOf(current);
+      if (current && holder && holder !== this.identity) {
+        if (!seen)
+          this.run.report({
+            type: "notice",
+            summary: "Another run held the set",
+            detail: `This run waited for ${holder}, which was writing the set ${labelOf(this.run.set)}.`,
+          });
+        // The holder's clock may differ from ours, so a lease has expired once we have watched it stand still.
+        if (seen?.version !== current.metadata.resourceVersion)
+          seen = { version: current.metadata.resourceVersion, at: performance.now() };
+        const seconds = Number(valueAt(current, ["spec", "leaseDurationSeconds"]) ?? DURATION_SECONDS);
+        if (performance.now() - seen.at < seconds * 1000) {
+          if (Date.now() > this.client.patience.until) {
+            throw new ManifestsError(
+              `${holder} is writing the set ${labelOf(this.run.set)}, and did not finish within the timeout. Run again when it has.`,
+            );
+          }
+          await pause(POLL_MS, this.client.patience.signal);
+          continue;
+        }
+      }
+      if (await this.write(this.client, current)) break;
+    }
+    this.renewals = this.keepRenewing();
+  }
+
+  /** Holds a write back while it is not certain that the lease is still ours. */
+  readonly beforeWrite = (): Promise<void> | undefined => {
+    this.lost.signal.throwIfAborted();
+    if (performance.now() - this.renewedAt < TRUSTED_FOR_MS) return undefined;
+    if (Date.now() > this.client.patience.until + TRUSTED_FOR_MS) {
+      throw new ManifestsError(
+        `The lease on the set ${labelOf(this.run.set)} could not be renewed, so this run stopped writing. Run again.`,
+      );
+    }
+    return pause(100, this.client.patience.signal).then(this.beforeWrite);
+  };
+
+  async release(): Promise<void> {
+    this.released.abort();
+    await this.renewals;
+    if (this.lost.signal.aborted) return;
+    const client = this.client.with({
+      signal: AbortSignal.timeout(RELEASE_PATIENCE_MS),
+      until: Infinity,
+      authUntil: 0,
+    });
+    const remove = async (lease: LiveObject | undefined): Promise<boolean> => {
+      if (!lease || holderOf(lease) !== this.identity) return false;
+      const { uid, resourceVersion } = lease.metadata;
+      return client.delete(LEASES, this.target, { preconditions: { uid, resourceVersion } }).then(
+        () => true,
+        () => false,
+      );
+    };
+    try {
+      // A write that was cut off may have arrived all the same.
+      if (!(await remove(this.held))) await remove(await client.get(LEASES, this.target));
+    } catch {
+      // It expires by itself, and the outcome of the run matters more.
+    }
+  }
+
+  /** Gives false if the lease is no longer as it was seen. */
+  private async write(client: KubeClient, seen: LiveObject | undefined): Promise<boolean> {
+    const startedAt = performance.now();
+    const metadata = { ...this.target, resourceVersion: seen?.metadata.resourceVersion ?? ONLY_IF_ABSENT };
+    const spec = {
+      holderIdentity: this.identity,
+      leaseDurationSeconds: DURATION_SECONDS,
+      renewTime: new Date().toISOString().replace("Z", "000Z"),
+    };
+    // With the UID, a renewal cannot bring back a lease that another run has taken and released.
+    const uid = seen?.metadata.uid;
+    const written = await client
+      .apply(LEASES, { apiVersion: LEASES.apiVersion, kind: LEASES.kind, metadata: { ...metadata, uid }, spec })
+      .catch(ignoring(409));
+    if (written) [this.held, this.renewedAt] = [written, startedAt];
+    return written !== undefined;
+  }
+
+  private async keepRenewing(): Promise<void> {
+    const { signal } = this.released;
+    const client = this.client.with({ signal, until: 0, authUntil: 0 });
+    for (let wait = RENEW_EVERY_MS; !signal.aborted && !this.lost.signal.aborted;) {
+      try {
+        await pause(wait, signal);
+        wait = POLL_MS;
+        if (await this.write(client, this.held)) wait = RENEW_EVERY_MS;
+        else this.confirm(await client.get(LEASES, this.target));
+      } catch {
+        // Writes are held back until a renewal gets through.
+      }
+    }
+  }
+
+  private confirm(current: LiveObject | undefined): void {
+    if (holderOf(current) === this.identity) this.held = current;
+    else {
+      const taker = holderOf(current) ?? "someone else";
+      this.lost.abort(
+        new ManifestsError(
+          `The lease on the set ${labelOf(this.run.set)} was taken by ${taker}, so this run stopped writing. Run again when that has finished.`,
+        ),
+      );
+    }
+  }
+}
+
+/** Who is writing a set now, if anyone is and the identity may see that. */
+export async function currentWriter(client: KubeClient, set: SetId): Promise<string | undefined> {
+  return holderOf(
+    await client.get(LEASES, { name: inventoryName(set), namespace: set.namespace }).catch(ignoring(403)),
+  );
+}
+
+/** Does some work while holding the set's lease. The run that it is given can only write while that holds. */
+export async function withLease<T>(run: Run, work: (run: Run) => Promise<T>): Promise<T> {
+  const lease = new Lease(run);
+  try {
+    await lease.acquire();
+    const client = run.client.alsoEndedBy(lease.lost.signal).with({ beforeWrite: lease.beforeWrite });
+    return await work({ ...run, client });
+  } finally {
+    await lease.release();
+  }
+}

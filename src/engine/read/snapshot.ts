@@ -1,0 +1,84 @@
+import type { KubeClient, LiveObject } from "../../kube/client";
+import { ignoring } from "../../kube/errors";
+import { AUTOSCALERS } from "../../kube/types";
+import { keyOf, type ObjectRef, refOf } from "../../manifest/object";
+import { readInventory, type StoredInventory } from "../ownership/inventory";
+import { memberSelector } from "../ownership/mark";
+import { inScopes, type Scope, type Target } from "./scopes";
+import type { SetId } from "../set";
+
+/** From this many, asking which names exist is cheaper than asking for each. */
+const MANY_UNKNOWN = 8;
+const NAMES_PAGE = 1000;
+
+function versionedKey(ref: ObjectRef): string {
+  return `${ref.apiVersion} ${keyOf(ref)}`;
+}
+
+/** What a set looked like in the cluster a moment ago. Nothing is asked twice, so a refresh also serves the plan. */
+export class Snapshot {
+  /** The dry runs that passed, which need not be repeated. */
+  readonly passed = new Set<string>();
+  private readonly objects = new Map<string, LiveObject | undefined>();
+  private readonly autoscalers = new Map<string, Promise<LiveObject[] | undefined>>();
+  private stored: { readonly inventory: StoredInventory | undefined } | undefined;
+
+  constructor(private readonly set: SetId) {}
+
+  get seenInventory(): StoredInventory | undefined {
+    return this.stored?.inventory;
+  }
+
+  async inventory(client: KubeClient): Promise<StoredInventory | undefined> {
+    return (this.stored ??= { inventory: await readInventory(client, this.set) }).inventory;
+  }
+
+  /** The autoscalers of a namespace, or undefined if the identity may not see them. */
+  autoscalersIn(client: KubeClient, namespace: string): Promise<LiveObject[] | undefined> {
+    const list = (): Promise<LiveObject[] | undefined> =>
+      client
+        .with({ authUntil: 0 })
+        .list(AUTOSCALERS, { namespace })
+        .then(({ items }) => items, ignoring(403));
+    const found = this.autoscalers.get(namespace) ?? list();
+    this.autoscalers.set(namespace, found);
+    return found;
+  }
+
+  /** An object that was loaded, or undefined if it does not exist. */
+  get({ type, ref }: Target): LiveObject | undefined {
+    return this.objects.get(versionedKey({ ...ref, apiVersion: type.apiVersion }));
+  }
+
+  async load(client: KubeClient, targets: readonly Target[]): Promise<void> {
+    const versioned = targets.map(({ type, ref }) => ({ type, ref: { ...ref, apiVersion: type.apiVersion } }));
+    await inScopes(this.unknownAmong(versioned), (scope) => this.loadScope(client, scope));
+  }
+
+  private unknownAmong(targets: readonly Target[]): Target[] {
+    return targets.filter(({ ref }) => !this.objects.has(versionedKey(ref)));
+  }
+
+  private async loadScope(client: KubeClient, { type, namespace, targets }: Scope<Target>): Promise<void> {
+    const lister = client.with({ authUntil: 0 });
+    // Within a namespace, an identity that may not list can still get. Across them, there is each namespace to try.
+    const tolerated = type.namespaced && namespace === undefined ? ignoring(404) : ignoring(401, 403, 404);
+    if (targets.length > 1) {
+      const members = await lister.list(type, { namespace, labelSelector: memberSelector(this.set) }).catch(tolerated);
+      for (const live of members?.items ?? []) this.objects.set(versionedKey(refOf(live)), live);
+    }
+    // The rest are new, or have an owner that the label does not show.
+    const unknown = this.unknownAmong(targets);
+    const names =
+      unknown.length < MANY_UNKNOWN
+        ? undefined
+        : await lister.list(type, { namespace, metadataOnly: true, limit: NAMES_PAGE }).catch(tolerated);
+    const existing = names?.isComplete ? new Set(names.items.map((live) => keyOf(refOf(live)))) : undefined;
+    await Promise.all(
+      unknown.map(async ({ ref }) => {
+        const mayExist = existing?.has(keyOf(ref)) ?? true;
+        this.objects.set(versionedKey(ref), mayExist ? await client.get(type, ref) : undefined);
+      }),
+    );
+  }
+}

@@ -1,0 +1,176 @@
+import { childOf, type Json, listAt, stringAt, toJson, valueAt } from "../../common/json";
+import { findValues } from "../../manifest/jsonpath";
+import { CRD, isBuiltIn } from "../../manifest/kinds";
+import { groupKindOf, isSecret, type KubeObject } from "../../manifest/object";
+import type { WaitFor } from "../options";
+import { READY, type Verdict } from "./wait";
+
+type Rule = (object: KubeObject) => Verdict;
+
+const waiting = (detail: string): Verdict => ({ state: "waiting", detail });
+const failed = (detail: string): Verdict => ({ state: "failed", detail });
+
+function count(object: KubeObject, section: "spec" | "status", field: string, absent = 0): number {
+  return Number(valueAt(object, [section, field]) ?? absent);
+}
+
+interface Condition {
+  readonly status: string | undefined;
+  readonly reason: string | undefined;
+  /** Whether it speaks of an earlier version of the object. */
+  readonly isStale: boolean;
+  readonly text: string;
+}
+
+function conditionOf(object: KubeObject, type: string): Condition | undefined {
+  const found = listAt(object, ["status", "conditions"]).find(
+    (each) => stringAt(each, ["type"])?.toLowerCase() === type.toLowerCase(),
+  );
+  if (!found) return undefined;
+  const [status, reason, message] = ["status", "reason", "message"].map((field) => stringAt(found, [field]));
+  const text = `${type}=${status}${reason ? ` (${reason})` : ""}${message ? `: ${message}` : ""}`;
+  return { status, reason, text, isStale: isBehind(object, childOf(found, "observedGeneration")) };
+}
+
+function isBehind(object: KubeObject, observed: Json | undefined): boolean {
+  return typeof observed === "number" && observed < Number(object.metadata.generation);
+}
+
+function requireCondition(object: KubeObject, type: string, status = "True"): Verdict {
+  const condition = conditionOf(object, type);
+  if (!condition) return waiting(`It has no ${type} condition yet.`);
+  if (condition.isStale) return UNSEEN;
+  return condition.status?.toLowerCase() === status.toLowerCase() ? READY : waiting(condition.text);
+}
+
+const UNSEEN = waiting("Its controller has not seen the change yet.");
+
+/** Ready once each of these status counts has reached what is wanted. */
+function reaches(
+  object: KubeObject,
+  counts: readonly (readonly [field: string, wanted: number, word: string])[],
+): Verdict {
+  if (isBehind(object, count(object, "status", "observedGeneration"))) return UNSEEN;
+  const short = counts.find(([field, wanted]) => count(object, "status", field) < wanted);
+  if (!short) return READY;
+  const obstacle = conditionOf(object, "ReplicaFailure");
+  return waiting(
+    `${count(object, "status", short[0])} of ${short[1]} Pods are ${short[2]}.${obstacle ? ` ${obstacle.text}` : ""}`,
+  );
+}
+
+const replicasOf = (object: KubeObject): number => count(object, "spec", "replicas", 1);
+const updatesOnDelete = (object: KubeObject): boolean =>
+  stringAt(object, ["spec", "updateStrategy", "type"]) === "OnDelete";
+
+const deployment: Rule = (object) => {
+  if (valueAt(object, ["spec", "paused"])) return READY;
+  const wanted = replicasOf(object);
+  let verdict = reaches(object, [
+    ["updatedReplicas", wanted, "updated"],
+    ["availableReplicas", wanted, "available"],
+  ]);
+  if (verdict === UNSEEN) return verdict;
+  const old = count(object, "status", "replicas") - count(object, "status", "updatedReplicas");
+  if (verdict === READY && old > 0) verdict = waiting(`${old} old Pods are still running.`);
+  const progress = conditionOf(object, "Progressing");
+  const hasGivenUp = verdict !== READY && progress?.reason === "ProgressDeadlineExceeded";
+  return hasGivenUp ? failed(`${progress.text} ${verdict.detail}`) : verdict;
+};
+
+const statefulSet: Rule = (object) => {
+  const wanted = replicasOf(object);
+  const heldBack = updatesOnDelete(object)
+    ? wanted
+    : Number(valueAt(object, ["spec", "updateStrategy", "rollingUpdate", "partition"]) ?? 0);
+  return reaches(object, [
+    ["updatedReplicas", wanted - heldBack, "updated"],
+    ["readyReplicas", wanted, "ready"],
+  ]);
+};
+
+const daemonSet: Rule = (object) => {
+  const wanted = count(object, "status", "desiredNumberScheduled");
+  return reaches(object, [
+    ["updatedNumberScheduled", updatesOnDelete(object) ? 0 : wanted, "updated"],
+    ["numberAvailable", wanted, "available"],
+  ]);
+};
+
+const replicaSet: Rule = (object) => reaches(object, [["availableReplicas", replicasOf(object), "available"]]);
+
+const job: Rule = (object) => {
+  const failure = [conditionOf(object, "Failed"), conditionOf(object, "FailureTarget")].find(
+    (each) => each?.status === "True",
+  );
+  if (failure) return failed(failure.text);
+  if (conditionOf(object, "Complete")?.status === "True" || valueAt(object, ["spec", "suspend"])) return READY;
+  const [active, succeeded, failures] = ["active", "succeeded", "failed"].map((field) =>
+    count(object, "status", field),
+  );
+  return waiting(`It has not completed: ${active} Pods active, ${succeeded} succeeded, ${failures} failed.`);
+};
+
+const pod: Rule = (object) => {
+  const phase = stringAt(object, ["status", "phase"]);
+  if (phase === "Failed") return failed("Its phase is Failed.");
+  return phase === "Succeeded" ? READY : requireCondition(object, "Ready");
+};
+
+const definition: Rule = (object) => {
+  const names = conditionOf(object, "NamesAccepted");
+  return names?.status === "False" ? failed(names.text) : requireCondition(object, "Established");
+};
+
+/** By the conventions that most controllers follow. One that reports nothing leaves nothing to wait for. */
+const customResource: Rule = (object) => {
+  if (isBehind(object, valueAt(object, ["status", "observedGeneration"]))) return UNSEEN;
+  const [stalled, reconciling] = [conditionOf(object, "Stalled"), conditionOf(object, "Reconciling")];
+  if (stalled?.status === "True" && !stalled.isStale) return failed(stalled.text);
+  if (reconciling?.status === "True") return waiting(reconciling.text);
+  const summary = ["Ready", "Available", "Programmed"].find((type) => conditionOf(object, type));
+  return summary ? requireCondition(object, summary) : READY;
+};
+
+// Claims and Services are absent on purpose: a claim may bind only once a Pod uses it, and a Service may never get
+// an address. `waitFor` and `.status()` wait for those where it matters.
+const RULES = new Map<string, Rule>([
+  ["Deployment.apps", deployment],
+  ["StatefulSet.apps", statefulSet],
+  ["DaemonSet.apps", daemonSet],
+  ["ReplicaSet.apps", replicaSet],
+  ["ReplicationController", replicaSet],
+  ["Job.batch", job],
+  ["Pod", pod],
+  [CRD, definition],
+  ["APIService.apiregistration.k8s.io", (object) => requireCondition(object, "Available")],
+]);
+
+function ruleFor(type: { apiVersion: string; kind: string }): Rule | undefined {
+  return RULES.get(groupKindOf(type)) ?? (isBuiltIn(type.apiVersion) ? undefined : customResource);
+}
+
+export function hasReadiness(type: { apiVersion: string; kind: string }): boolean {
+  return ruleFor(type) !== undefined;
+}
+
+function requirement(object: KubeObject, { condition, path = "", value }: WaitFor): Verdict {
+  if (isBehind(object, valueAt(object, ["status", "observedGeneration"]))) return UNSEEN;
+  if (condition) return requireCondition(object, ...(condition.split("=") as [string, string?]));
+  const found = findValues(object, path).filter((each) => each !== null && each !== "");
+  if (found.length === 0) return waiting(`${path} has no value yet.`);
+  if (value === undefined || found.every((each) => String(each) === String(value))) return READY;
+  return waiting(
+    isSecret(object)
+      ? `${path} has another value.`
+      : `${path} is ${found.map(toJson).join(", ")}, not ${toJson(value)}.`,
+  );
+}
+
+/** @param requirements These take the place of the kind's own rule, though a final failure stays one. */
+export function readinessOf(object: KubeObject, requirements: readonly WaitFor[] = []): Verdict {
+  const own = ruleFor(object)?.(object) ?? READY;
+  if (requirements.length === 0) return own;
+  const unmet = requirements.map((each) => requirement(object, each)).find((verdict) => verdict !== READY);
+  return unmet && own.state === "failed" ? own : (unmet ?? READY);
+}
