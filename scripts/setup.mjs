@@ -4,6 +4,7 @@ import { statSync } from "node:fs";
 
 const changedAt = (file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json")) {
-  execSync("npm ci --ignore-scripts --include=dev", { stdio: "inherit" });
+  // A few development tools ask for Node.js 22, and npm warns at length about each. What we use of them works on 20.
+  execSync("npm ci --ignore-scripts --include=dev --loglevel=error --no-fund", { stdio: "inherit" });
 }
 await import("./build.mjs");
