@@ -2,11 +2,12 @@ import { setMaxListeners } from "node:events";
 import type { IncomingMessage } from "node:http";
 import type { V1ManagedFieldsEntry, V1OwnerReference } from "@kubernetes/client-node";
 import type { Connection } from "../connection/check";
-import { type Json, toJson, unicodeEscape } from "../common/json";
+import { type FieldPath, toJson, unicodeEscape } from "../common/json";
 import type { KubeObject, ObjectRef } from "../manifest/object";
 import { ManifestsError } from "../common/problem";
 import { apiRoot, Discovery, type ResourceType } from "./discovery";
 import { ignoring } from "./errors";
+import { sendOmittingNulls } from "./nulls";
 import { type Patience, Requester } from "./requester";
 import { Transport } from "./transport";
 
@@ -56,6 +57,13 @@ const PAGE_SIZE = 2000;
 
 type Target = Pick<ObjectRef, "name" | "namespace">;
 type Query = Record<string, string | number | undefined>;
+
+interface WriteRequest {
+  readonly method: "POST" | "PATCH";
+  readonly path: string;
+  readonly contentType: string;
+  readonly body: object;
+}
 
 /** Kubernetes' API verbs on raw JSON. */
 export class KubeClient {
@@ -140,17 +148,40 @@ export class KubeClient {
   /** Server-side apply. It takes over the fields that others hold, which is how drift is undone. */
   apply(type: ResourceType, object: KubeObject, options: WriteOptions = {}): Promise<LiveObject> {
     const path = objectPath(type, object.metadata) + writeQuery(options, { force: "true" });
-    return this.write(type, "PATCH", path, "application/apply-patch+yaml", object, options);
+    const request = { method: "PATCH", path, contentType: "application/apply-patch+yaml" } as const;
+    return sendOmittingNulls(object, (body) => this.write(type, object.metadata, { ...request, body }, options));
   }
 
   create(type: ResourceType, object: KubeObject, options: WriteOptions = {}): Promise<LiveObject> {
     const path = collectionPath(type, object.metadata.namespace) + writeQuery(options);
-    return this.write(type, "POST", path, "application/json", object, options);
+    const request = { method: "POST", path, contentType: "application/json" } as const;
+    return sendOmittingNulls(object, (body) => this.write(type, object.metadata, { ...request, body }, options));
   }
 
-  mergePatch(type: ResourceType, target: Target, patch: object, subresource = ""): Promise<LiveObject> {
+  mergePatch(type: ResourceType, target: Target, body: object, subresource = ""): Promise<LiveObject> {
     const path = objectPath(type, target) + subresource + writeQuery({});
-    return this.write(type, "PATCH", path, "application/merge-patch+json", patch, {});
+    return this.write(type, target, { method: "PATCH", path, contentType: "application/merge-patch+json", body });
+  }
+
+  /** Sets whole fields, or removes those with no value. Unlike a PUT, it takes no right but `patch`. */
+  replaceFields(
+    type: ResourceType,
+    target: Target,
+    fields: readonly (readonly [path: FieldPath, value: unknown])[],
+    options: WriteOptions = {},
+  ): Promise<LiveObject> {
+    const body = fields.flatMap(([field, value]) => {
+      const path = field.map((step) => `/${String(step).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+      // Removing what is not there would fail, so it is added first.
+      return [{ op: "add", path, value: value ?? null }, ...(value === undefined ? [{ op: "remove", path }] : [])];
+    });
+    const path = objectPath(type, target) + writeQuery(options);
+    return this.write(
+      type,
+      target,
+      { method: "PATCH", path, contentType: "application/json-patch+json", body },
+      options,
+    );
   }
 
   /** Gives the object if it is still there, waiting for its finalizers. */
@@ -163,14 +194,13 @@ export class KubeClient {
 
   private async write(
     type: ResourceType,
-    method: "POST" | "PATCH",
-    path: string,
-    contentType: string,
-    body: Json | object,
-    { metadataOnly }: WriteOptions,
+    { name, namespace }: Target,
+    { method, path, contentType, body }: WriteRequest,
+    { metadataOnly }: WriteOptions = {},
   ): Promise<LiveObject> {
     const headers = { ...accepting(metadataOnly ? "PartialObjectMetadata" : undefined), "content-type": contentType };
-    return typed(type, await this.requester.json<LiveObject>({ method, path, headers, body: bodyOf(body) }));
+    const subject = { apiVersion: type.apiVersion, kind: type.kind, name, namespace };
+    return typed(type, await this.requester.json<LiveObject>({ method, path, headers, body: bodyOf(body) }, subject));
   }
 }
 

@@ -112,9 +112,16 @@ export class KubeError extends ManifestsError {
     );
   }
 
+  /** Server-side apply cannot read the live object, or cannot convert it to a version that its managers once used. */
+  get isMergeFailure(): boolean {
+    const failure = /field not declared in schema|failed to (create typed live object|prune fields|merge config)/;
+    return this.code === 500 && failure.test(this.said) && !this.isWebhookFailure;
+  }
+
   get isTransient(): boolean {
     if (
       this.isSchemaMismatch ||
+      this.isMergeFailure ||
       this.said.includes("denied the request") ||
       /too large|larger than max/.test(this.said)
     )

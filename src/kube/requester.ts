@@ -2,6 +2,8 @@ import type { IncomingMessage } from "node:http";
 import { setTimeout as delay } from "node:timers/promises";
 import { gunzipSync } from "node:zlib";
 import pLimit, { type LimitFunction } from "p-limit";
+import { fromJson } from "../common/json";
+import type { ObjectRef } from "../manifest/object";
 import { ManifestsError } from "../common/problem";
 import { ConnectionError, connectionError, KubeError } from "./errors";
 import type { HttpRequest, Transport } from "./transport";
@@ -21,6 +23,8 @@ export interface Patience {
   readonly beforeWrite?: () => Promise<void> | undefined;
   /** Whether to go ahead of the requests that wait for their turn. */
   readonly urgent?: boolean;
+  /** Told what the server warns of when it accepts a write or a dry run. */
+  readonly onWarning?: (object: ObjectRef, text: string) => void;
 }
 
 /** Enough to hide the round trips to a distant cluster, and well inside the server's default fair share. */
@@ -35,6 +39,12 @@ export function backoffMs(attempt: number): number {
   return Math.min(2000, 50 * 2 ** attempt) * (0.5 + Math.random() / 2);
 }
 
+/** A header reads `299 - "text"`. Other codes come from caches on the way, and are not about the object. */
+function warningsOf({ headersDistinct }: IncomingMessage): string[] {
+  const headers = Buffer.from(headersDistinct.warning?.join() ?? "", "latin1").toString();
+  return [...headers.matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g)].map(([, text = ""]) => text.replace(/\\(.)/g, "$1"));
+}
+
 /** Sends requests a bounded number at a time, and retries those that waiting can cure. */
 export class Requester {
   private readonly queue: LimitFunction;
@@ -47,11 +57,16 @@ export class Requester {
     queues.set(transport, this.queue);
   }
 
-  async json<T>(request: HttpRequest): Promise<T> {
-    const attempt = async (): Promise<string> => this.read(await this.send(request));
+  /** @param subject The object that the server's warnings would be about. */
+  async json<T>(request: HttpRequest, subject?: ObjectRef): Promise<T> {
+    const attempt = async (): Promise<string> => {
+      const response = await this.send(request);
+      if (subject) for (const text of warningsOf(response)) this.patience.onWarning?.(subject, text);
+      return this.read(response);
+    };
     const text = await this.retrying(() => (this.patience.urgent ? attempt() : this.queue(attempt)));
     try {
-      return JSON.parse(text) as T;
+      return fromJson(text) as T;
     } catch {
       throw new ManifestsError(
         `${this.transport.connection.host} did not answer with JSON. Check that it is a Kubernetes API server.`,

@@ -33,7 +33,7 @@ export function foldStringData(object: KubeObject): KubeObject {
   if (!isSecret(object) || !isObject(stringData)) return object;
   const encoded = Object.entries(stringData).map(([key, text]) => [
     key,
-    Buffer.from(String(text ?? "")).toString("base64"),
+    text === null ? null : Buffer.from(String(text)).toString("base64"),
   ]);
   return {
     ...rest,
