@@ -90,6 +90,8 @@ const results = await Promise.all([
   bundle({ cli: "src/cli/main.ts" }, "dist/lib", { minify: true }),
   bundle({ provider: "src/provider/main.ts", ...LAZY }, "dist/provider", {
     minify: true,
+    // Nothing asks for a proxy auto-configuration, whose interpreter is larger than all the rest.
+    external: ["pac-proxy-agent"],
     outExtension: { ".js": ".cjs" },
   }),
 ]);

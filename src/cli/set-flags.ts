@@ -4,6 +4,7 @@ import type { MoreSources, SetOptions } from "../client/declare";
 import { parseSource, tooLarge } from "../manifest/documents";
 import { decodeSource } from "../manifest/files";
 import { LIMITS } from "../manifest/limits";
+import { UntypedValue } from "../manifest/variables";
 import type { SourceOptions } from "../sources/options";
 import { collect } from "./connection-flags";
 
@@ -11,7 +12,7 @@ export interface SourceFlags {
   readonly namespace?: string;
   readonly createNamespace?: boolean;
   readonly kustomize?: string[];
-  readonly var?: Record<string, string>;
+  readonly var?: Record<string, UntypedValue>;
   readonly json?: boolean;
 }
 
@@ -20,12 +21,12 @@ export type SetFlags = SourceFlags &
 
 const STANDARD_INPUT = "standard input";
 
-function addVariable(assignment: string, earlier: Record<string, string> = {}): Record<string, string> {
+function addVariable(assignment: string, earlier: Record<string, UntypedValue> = {}): Record<string, UntypedValue> {
   const [, name, value] = /^([^=]+)(?:=(.*))?$/s.exec(assignment) ?? [];
   const given = name && (value ?? process.env[name]);
   if (!name || given === undefined)
     throw new InvalidArgumentError("Give NAME=VALUE, or the NAME of an environment variable that is set.");
-  return { ...earlier, [name]: given };
+  return { ...earlier, [name]: new UntypedValue(given) };
 }
 
 export function withSourceFlags(command: Command): Command {

@@ -1,10 +1,10 @@
 import { spawnSync } from "node:child_process";
-import { accessSync, constants, existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
 import { ManifestsError } from "../common/problem";
-import { mirrorFiles } from "../stack/launchers";
-import { FOLDER } from "../stack/names";
+import { launcherFiles, NO_WINDOWS } from "../stack/launchers";
+import { FOLDER, PROVIDER } from "../stack/names";
 import { TERRAFORM } from "./stack-connection";
 
 const MIRROR_LINE = `filesystem_mirror { path = "${FOLDER.mirror}" }`;
@@ -28,20 +28,17 @@ export function checkTerraform(stack: string | undefined): string {
   if (!printedBy(process.env.CDKTF_MANIFESTS_NODE || "node", "--version")) {
     throw new ManifestsError("The provider needs Node.js. Put node on PATH, or set CDKTF_MANIFESTS_NODE to it.");
   }
+  if (process.platform === "win32") throw new ManifestsError(NO_WINDOWS);
   if (stack) requireLauncher(stack);
   requireMirrorSearched(stack ?? ".");
   return `${product} ${stack ? "can find the provider in the stack's folder" : "will look for the provider in a stack's folder"}`;
 }
 
 function requireLauncher(stack: string): void {
-  try {
-    for (const launcher of mirrorFiles(FOLDER.mirror)) accessSync(path.join(stack, launcher.path), constants.X_OK);
-    accessSync(path.join(stack, FOLDER.bundle("provider")));
-  } catch {
-    throw new ManifestsError(
-      `The provider's files in ${stack} are missing or not executable, as after a copy that drops modes. Synthesize again.`,
-    );
-  }
+  const files = [...launcherFiles().map((file) => file.path), FOLDER.bundle("provider")];
+  const missing = files.find((file) => !existsSync(path.join(stack, file)));
+  if (missing)
+    throw new ManifestsError(`${missing} is missing from ${stack}. Copy the whole folder, or synthesize again.`);
 }
 
 function requireMirrorSearched(stack: string): void {
@@ -53,7 +50,7 @@ function requireMirrorSearched(stack: string): void {
   if (!/\bprovider_installation\b/.test(settings)) return;
   const mirrors = [...settings.matchAll(/\bpath\s*=\s*"([^"]+)"/g)].map(([, mirror = ""]) => mirror);
   const hasLauncher = (mirror: string): boolean =>
-    mirror === FOLDER.mirror || mirrorFiles(mirror).some((launcher) => existsSync(path.resolve(stack, launcher.path)));
+    mirror === FOLDER.mirror || existsSync(path.resolve(stack, mirror, PROVIDER.source));
   if (!mirrors.some(hasLauncher)) {
     throw new ManifestsError(
       `${file} has a provider_installation block, so Terraform does not search a stack's folder. Add this line to the block: ${MIRROR_LINE}`,

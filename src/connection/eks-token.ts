@@ -1,8 +1,9 @@
 // This file and the AWS SDK form a bundle of their own, which loads only when a cluster logs in to EKS.
 import { GetCallerIdentityCommand, STSClient } from "@aws-sdk/client-sts";
-import { fromNodeProviderChain, fromTemporaryCredentials } from "@aws-sdk/credential-providers";
+import { fromTemporaryCredentials } from "@aws-sdk/credential-providers";
 import { getEndpointFromInstructions } from "@smithy/core/endpoints";
 import { SignatureV4 } from "@smithy/signature-v4";
+import { awsIdentity } from "./aws-identity";
 import type { Credential } from "./credential";
 import type { EksLogin } from "./options";
 
@@ -10,12 +11,9 @@ import type { EksLogin } from "./options";
 const LIFETIME_MS = 14 * 60_000;
 
 /** An EKS token is a presigned request for the caller's identity, which the cluster sends to STS. */
-export async function signEksToken(
-  { name, region, roleArn, profile }: EksLogin,
-  now = new Date(),
-): Promise<Credential> {
-  const clientConfig = { region, profile };
-  const own = fromNodeProviderChain({ profile, clientConfig });
+export async function signEksToken(login: EksLogin, now = new Date()): Promise<Credential> {
+  const { name, region, roleArn } = login;
+  const { credentials: own, clientConfig } = await awsIdentity(login);
   // The session name is that of `aws eks get-token`, which access entries may have as part of the user name.
   const params = { RoleArn: roleArn, RoleSessionName: "EKSGetTokenAuth" };
   const credentials = await (

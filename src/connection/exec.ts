@@ -1,4 +1,4 @@
-import { execFile, type ExecFileException } from "node:child_process";
+import { type ChildProcess, execFile, type ExecFileException } from "node:child_process";
 import { isObject, type Json, stringAt, valueAt } from "../common/json";
 import { DEFAULT_EXEC_API_VERSION } from "./check";
 import { type Credential, CredentialError, fitsInHeader } from "./credential";
@@ -6,6 +6,7 @@ import type { ExecOptions } from "./options";
 
 const TIMEOUT_SECONDS = 30;
 const STDERR_SHOWN = 2000;
+const DRAIN_MS = 100;
 
 /** Runs a credential plugin. No message holds its standard output, where a token may be. */
 export function runExecPlugin(exec: ExecOptions, signal?: AbortSignal): Promise<Credential> {
@@ -22,6 +23,24 @@ export function runExecPlugin(exec: ExecOptions, signal?: AbortSignal): Promise<
       reject(new CredentialError(`The exec plugin \`${[command, ...args].join(" ")}\` ${outcome}${complaint}`));
     });
     child.stdin?.end();
+    closePipesWhenDone(child);
+  });
+}
+
+/** A helper that the plugin leaves running, such as an agent or a browser, keeps its pipes open. That is not waited for. */
+function closePipesWhenDone(child: ChildProcess): void {
+  let stdout = "";
+  const check = (): void => {
+    if (child.exitCode === null && child.signalCode === null) return;
+    const mayStillAnswer = child.exitCode === 0 && !child.stdout?.readableEnded && !stdout.trimEnd().endsWith("}");
+    if (mayStillAnswer) return;
+    // The timer may be due before the pipes are next read, and an immediate comes after that.
+    setTimeout(() => setImmediate(() => child.stdio.forEach((pipe) => pipe?.destroy())), DRAIN_MS).unref();
+  };
+  child.on("exit", check);
+  child.stdout?.on("end", check).on("data", (chunk: string) => {
+    stdout += chunk;
+    check();
   });
 }
 

@@ -1,3 +1,4 @@
+import { addAbortListener } from "node:events";
 import { messageOf } from "../common/problem";
 import { type Credential, CredentialError } from "./credential";
 import { runExecPlugin } from "./exec";
@@ -5,12 +6,18 @@ import type { ConnectionOptions } from "./options";
 
 const EARLY_REFRESH_MS = 30_000;
 
+/** One fetch of a credential, shared by all who wait for it. */
+interface Renewal {
+  readonly credential: Promise<Credential>;
+  readonly stopped: AbortController;
+  waiting: number;
+}
+
 /** Holds the current credential. However many requests wait for it, it is fetched once. */
 export class Login {
-  private pending: Promise<Credential> | undefined;
+  private pending: Renewal | undefined;
   private held: Credential | undefined;
   private refreshAt = Infinity;
-  private stopped = new AbortController();
 
   constructor(private readonly connection: Omit<ConnectionOptions, "host">) {}
 
@@ -18,9 +25,21 @@ export class Login {
     return Boolean(this.connection.exec ?? this.connection.eks);
   }
 
-  async current(): Promise<Credential> {
+  /** An abort ends only this caller's wait. The plugin is ended once nobody waits for it. */
+  async current(signal?: AbortSignal): Promise<Credential> {
     if (this.held && Date.now() < this.refreshAt) return this.held;
-    return (this.pending ??= this.renew().finally(() => (this.pending = undefined)));
+    const renewal = (this.pending ??= this.startRenewal());
+    renewal.waiting++;
+    let listener: Disposable | undefined;
+    try {
+      return await new Promise<Credential>((resolve, reject) => {
+        listener = signal && addAbortListener(signal, () => reject(signal.reason));
+        renewal.credential.then(resolve, reject);
+      });
+    } finally {
+      listener?.[Symbol.dispose]();
+      if (--renewal.waiting === 0 && this.pending === renewal) this.stop();
+    }
   }
 
   /** Drops a credential that the server refused, unless another request has replaced it already. */
@@ -30,22 +49,26 @@ export class Login {
 
   /** Ends a plugin that is still running. */
   stop(): void {
-    this.stopped.abort();
-    // Releasing a lease may still need a credential.
-    this.stopped = new AbortController();
+    this.pending?.stopped.abort();
+    this.pending = undefined;
   }
 
-  private async renew(): Promise<Credential> {
-    const credential = await this.fetch();
+  private startRenewal(): Renewal {
+    const stopped = new AbortController();
+    return { credential: this.renew(stopped.signal), stopped, waiting: 0 };
+  }
+
+  private async renew(signal: AbortSignal): Promise<Credential> {
+    const credential = await this.fetch(signal);
     const lifetime = (credential.expiresAt ?? Infinity) - Date.now();
     // One that looks expired on arrival means a skewed clock; the server's 401 then says when it really is.
     this.refreshAt = lifetime > 0 ? Date.now() + lifetime - Math.min(EARLY_REFRESH_MS, lifetime / 4) : Infinity;
     return (this.held = credential);
   }
 
-  private async fetch(): Promise<Credential> {
+  private async fetch(signal: AbortSignal): Promise<Credential> {
     const { exec, eks, token, clientCertificate, clientKey } = this.connection;
-    if (exec) return runExecPlugin(exec, this.stopped.signal);
+    if (exec) return runExecPlugin(exec, signal);
     if (!eks) return { token, certificate: clientCertificate, key: clientKey };
     const { signEksToken } = await import("./eks-token");
     return signEksToken(eks).catch((error: unknown) => {

@@ -4,6 +4,7 @@ import { Lazy, Token } from "cdktf";
 import { type Connection, DEFAULT_EXEC_API_VERSION } from "../connection/check";
 import type { ExecOptions } from "../connection/options";
 import { hasPlaceholder } from "../common/placeholders";
+import { START_SCRIPT } from "../stack/launchers";
 import { FOLDER } from "../stack/names";
 import type { Binding } from "./binding";
 import { expressionFor, portableTemplate } from "./templates";
@@ -95,7 +96,7 @@ function execOf({ exec, eks }: Connection, hasNode: boolean): ExecOptions | unde
     ...(eks.profile ? ["--profile", eks.profile] : []),
   ];
   return hasNode
-    ? { command: "node", args: [FOLDER.bundle("provider"), "eks-token", eks.name, eks.region, ...flags] }
+    ? { command: "/bin/sh", args: [START_SCRIPT, "eks-token", eks.name, eks.region, ...flags] }
     : {
         command: "aws",
         args: ["eks", "get-token", "--output", "json", "--cluster-name", eks.name, "--region", eks.region, ...flags],

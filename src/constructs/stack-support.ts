@@ -1,11 +1,13 @@
 import path from "node:path";
-import { Annotations, Aspects, type ISynthesisSession, TerraformResource, TerraformStack } from "cdktf";
+import { Aspects, type ISynthesisSession, TerraformResource, TerraformStack } from "cdktf";
 import { Construct, type IConstruct } from "constructs";
 import { type Findings, formatProblem, ManifestsError } from "../common/problem";
 import type { StackFile } from "../stack/files";
+import { NO_WINDOWS } from "../stack/launchers";
 import { dependsOnFor, isBlock, nodeDependencies } from "./dependencies";
 import { EXTRA_BLOCKS_FILE, lockProviders, writeStackFiles } from "./stack-folder";
 import { fitForTerrain } from "./terrain";
+import { printWarnings, warn } from "./warnings";
 
 /** What a construct of this library adds to its stack. */
 export interface Contribution {
@@ -33,7 +35,6 @@ export class StackSupport extends Construct {
   private report: { readonly contributions: number; readonly errors: readonly string[] } | undefined;
   /** Aspects run again for each `Testing.synth`. */
   private readonly ordered = new Set<IConstruct>();
-  private readonly warned = new Set<string>();
 
   private constructor(readonly stack: TerraformStack) {
     super(stack, ID);
@@ -41,6 +42,16 @@ export class StackSupport extends Construct {
     Object.defineProperty(this, CUSTOM_SYNTHESIS, {
       value: { onSynthesize: (session: ISynthesisSession) => this.writeFolder(session) },
     });
+    // That hook runs before the configuration is final, and the lock file must follow the final one.
+    const { synthesizer } = stack;
+    stack.synthesizer = {
+      synthesize: (session) => {
+        synthesizer.synthesize(session);
+        const { synthesizedStackPath } = session.manifest.forStack(stack);
+        if (this.identity) lockProviders(path.join(session.outdir, synthesizedStackPath), stack);
+        printWarnings(stack);
+      },
+    };
     Aspects.of(stack).add({ visit: (construct) => this.orderAfterSets(construct) });
   }
 
@@ -52,6 +63,8 @@ export class StackSupport extends Construct {
     if (!this.identity) {
       this.identity = fitForTerrain(new TerraformResource(this, "state", { terraformResourceType: "terraform_data" }));
       this.identity.overrideLogicalId("cdktf_manifests");
+      // Only a warning, since the stack may be applied elsewhere.
+      if (process.platform === "win32") warn(this, NO_WINDOWS);
     }
     return this.identity.getStringAttribute("id");
   }
@@ -67,10 +80,7 @@ export class StackSupport extends Construct {
     if (this.report?.contributions === this.contributions.length) return this.report.errors;
     const errors = this.contributions.flatMap(({ construct, check }) => {
       const found = check?.() ?? { errors: [], warnings: [] };
-      for (const warning of found.warnings.map(formatProblem)) {
-        if (!this.warned.has(construct.node.path + warning)) Annotations.of(construct).addWarning(warning);
-        this.warned.add(construct.node.path + warning);
-      }
+      for (const warning of found.warnings) warn(construct, formatProblem(warning));
       return found.errors.length > 0
         ? [`${construct.node.path}:\n${found.errors.map(formatProblem).join("\n").replace(/^/gm, "  ")}`]
         : [];
@@ -105,6 +115,5 @@ export class StackSupport extends Construct {
     if (present.length > 0)
       files.push({ path: EXTRA_BLOCKS_FILE, content: JSON.stringify(Object.fromEntries(present), null, 2) });
     writeStackFiles(folder, files);
-    if (this.identity) lockProviders(folder, this.stack);
   }
 }

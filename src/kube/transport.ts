@@ -36,12 +36,12 @@ export class Transport {
   }
 
   async send(http: HttpRequest): Promise<IncomingMessage> {
-    const credential = await this.login.current();
+    const credential = await this.login.current(http.signal);
     const response = await this.sendAs(credential, http);
     if (response.statusCode !== 401 || !this.login.canRefresh) return response;
     response.resume();
     this.login.refused(credential);
-    return this.sendAs(await this.login.current(), http);
+    return this.sendAs(await this.login.current(http.signal), http);
   }
 
   close(): void {
@@ -89,9 +89,7 @@ export class Transport {
 
   private async optionsFor(credential: Credential): Promise<RequestOptions> {
     const { host, proxyUrl } = this.connection;
-    const agent = proxyUrl
-      ? await (await import("./proxy-agent")).proxyAgent(host, proxyUrl)
-      : new Agent({ keepAlive: true });
+    const agent = proxyUrl ? (await import("./proxy-agent")).proxyAgent(proxyUrl) : new Agent({ keepAlive: true });
     this.agents.push(agent);
     const { hostname, port } = urlToHttpOptions(new URL(host));
     // Without the protocol, the SOCKS agent does not recognise its own idle connections.

@@ -17,6 +17,8 @@ export interface Source {
 export interface Document {
   readonly value: Json;
   locate(path?: FieldPath): string;
+  /** Whether the source has the value at this path in quotes. */
+  isQuoted?(path: FieldPath): boolean;
 }
 
 /**
@@ -47,8 +49,10 @@ export function parseSource(source: Source, opaque?: RegExp): Document[] {
   return positions.documents.flatMap((node) => {
     if (node.value === null) return [];
     const locate = (path: FieldPath = []): string => `${source.name}:${positions.lineOf(node, path)}`;
+    const isQuoted = (path: FieldPath): boolean => positions.isQuoted(node, path);
     try {
-      return [{ value: copyData(node.value, { budget, replace: hidden.length > 0 ? reveal : undefined }), locate }];
+      const value = copyData(node.value, { budget, replace: hidden.length > 0 ? reveal : undefined });
+      return [{ value, locate, isQuoted }];
     } catch (error) {
       throw new ManifestsError([problemAt({ locate }, error)]);
     }
@@ -113,6 +117,7 @@ export function flattenLists(document: Document): Document[] {
     flattenLists({
       value: isObject(item) && inherited.kind && !item.kind && !item.apiVersion ? { ...item, ...inherited } : item,
       locate: (path = []) => document.locate(["items", index, ...path]),
+      isQuoted: (path) => document.isQuoted?.(["items", index, ...path]) ?? false,
     }),
   );
 }

@@ -31,6 +31,16 @@ export class Positions {
 
   /** The line of the field at `path`, or of the nearest field above it that the text has. */
   lineOf(document: SourceNode, path: FieldPath): number {
+    return this.lineAt(this.find(document, path).place.offset);
+  }
+
+  /** Whether the value at `path` is written in quotes. */
+  isQuoted(document: SourceNode, path: FieldPath): boolean {
+    return /["']/.test(this.text.charAt(this.startOf(this.find(document, path).node.offset)));
+  }
+
+  /** The value at a path, and the key or list item that holds it. */
+  private find(document: SourceNode, path: FieldPath): { node: SourceNode; place: SourceNode } {
     let node = document;
     let place = document;
     for (const step of path) {
@@ -45,7 +55,7 @@ export class Positions {
       place = found;
       node = typeof step === "number" ? found : (node.children[index + 1] ?? found);
     }
-    return this.lineAt(place.offset);
+    return { node, place };
   }
 
   /** After the parser stopped at a duplicate key: that key, and the line of its first use. */
@@ -56,9 +66,13 @@ export class Positions {
     return first && { key, line: this.lineAt(first.offset) };
   }
 
-  private lineAt(offset: number): number {
+  private startOf(offset: number): number {
     BLANKS_AND_COMMENTS.lastIndex = offset;
-    const start = offset + (BLANKS_AND_COMMENTS.exec(this.text)?.[0].length ?? 0);
+    return offset + (BLANKS_AND_COMMENTS.exec(this.text)?.[0].length ?? 0);
+  }
+
+  private lineAt(offset: number): number {
+    const start = this.startOf(offset);
     this.lineStarts ??= Array.from(this.text.matchAll(/\r\n?|\n/g), (match) => match.index + match[0].length);
     let [low, high] = [0, this.lineStarts.length];
     while (low < high) {

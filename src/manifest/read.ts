@@ -4,7 +4,7 @@ import { problemAt } from "./field-error";
 import { distinct } from "./duplicates";
 import { findFiles, readFile } from "./files";
 import { checkIdentity } from "./identity";
-import { childOf, isObject, type Json, valueAt, withValueAt } from "../common/json";
+import { isObject, type Json, valueAt, withValueAt } from "../common/json";
 import { definitionsIn, isNamespaced } from "./kinds";
 import { LIMITS, mebibytes } from "./limits";
 import { inNamespace, withoutServerFields } from "./normalize";
@@ -114,9 +114,8 @@ class Reader {
   }
 
   private substituted(document: Document): Document {
-    const kind = childOf(document.value, "kind");
     const value = copyObject(document.value, (item, path, isKey) => {
-      if (typeof item === "string") return this.variables.substitute(item, kind, path, isKey);
+      if (typeof item === "string") return this.variables.substitute(item, document, path, isKey);
       return this.options.references?.isReference(item) ? item : undefined;
     });
     return { value, locate: document.locate };

@@ -1,11 +1,36 @@
-import { type FieldPath, formatPath, isObject, type Json } from "../common/json";
+import { childOf, type FieldPath, formatPath, isObject, type Json, stringAt } from "../common/json";
+import type { Document } from "./documents";
 import { CRD } from "./kinds";
 import { describe, groupKindOf, type Manifest, refOf } from "./object";
+import { builtInSchemaOf, dereference, fieldSchema } from "./schema/built-in";
 import { takesOnlyText } from "../common/placeholders";
 import type { Problem } from "../common/problem";
 import { suggestion } from "../common/shape";
 
-export type VariableValue = string | number | boolean;
+type Scalar = string | number | boolean;
+export type VariableValue = Scalar | UntypedValue;
+
+/** A value from a command line or the environment, where `3` may mean a number or text. The field that gets it decides. */
+export class UntypedValue {
+  constructor(private readonly text: string) {}
+
+  toString(): string {
+    return this.text;
+  }
+
+  /** In a kind with no known schema, the quotes around the variable decide, as they would after `envsubst`. */
+  at(document: Document, path: FieldPath): Scalar {
+    const [apiVersion = "", kind = ""] = ["apiVersion", "kind"].map((field) => stringAt(document.value, [field]));
+    const schema = path.reduce((parent, step) => {
+      const known = dereference(parent ?? {});
+      return typeof step === "number" ? known.items : fieldSchema(known, step);
+    }, builtInSchemaOf({ apiVersion, kind }));
+    const isText = schema ? dereference(schema).type === "string" : document.isQuoted?.(path);
+    // Only a spelling that loses nothing: 1.10 and 007 stay text.
+    const typed = [true, false, Number(this.text) || 0].find((value) => String(value) === this.text);
+    return isText || typed === undefined || Math.abs(Number(typed)) > Number.MAX_SAFE_INTEGER ? this.text : typed;
+  }
+}
 
 const VARIABLE = /\$\{([^${}]+)\}/g;
 
@@ -19,14 +44,16 @@ export class Variables {
   }
 
   /** A string that is nothing but one variable takes that variable's type, where Kubernetes allows it. */
-  substitute(text: string, kind: unknown, path: FieldPath, isKey: boolean): VariableValue {
+  substitute(text: string, document: Document, path: FieldPath, isKey: boolean): Scalar {
     if (this.values.size === 0 || !text.includes("${")) return text;
     const replaced = text.replace(VARIABLE, (whole, name: string) => {
       this.seen.add(name);
       return String(this.values.get(name) ?? whole);
     });
-    const isWhole = !isKey && text.startsWith("${") && text.endsWith("}") && !takesOnlyText(kind, path);
-    return (isWhole ? this.values.get(text.slice(2, -1)) : undefined) ?? replaced;
+    const isWhole =
+      !isKey && text.startsWith("${") && text.endsWith("}") && !takesOnlyText(childOf(document.value, "kind"), path);
+    const whole = isWhole ? this.values.get(text.slice(2, -1)) : undefined;
+    return whole instanceof UntypedValue ? whole.at(document, path) : (whole ?? replaced);
   }
 
   unused(): Problem[] {

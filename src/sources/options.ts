@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { UntypedValue } from "../manifest/variables";
 import type { Transform } from "../manifest/read";
 import { formatted, mapOf, namespaceName, options, text } from "../common/shape";
 
@@ -77,7 +78,9 @@ export function sourceEntries(
     patches: v.optional(v.array(anyObject)),
     namespace: v.optional(namespaceName),
     createNamespace: v.optional(v.boolean()),
-    variables: v.optional(mapOf(v.lazy((value) => (isReference(value) ? v.unknown() : scalar)))),
+    variables: v.optional(
+      mapOf(v.lazy((value) => (isReference(value) || value instanceof UntypedValue ? v.unknown() : scalar))),
+    ),
     transform: v.optional(v.function()),
   };
 }

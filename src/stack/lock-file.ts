@@ -1,4 +1,4 @@
-import { launcherChecksums } from "./launchers";
+import { launcherChecksum } from "./launchers";
 import { PROVIDER } from "./names";
 
 export interface RequiredProvider {
@@ -38,8 +38,7 @@ export function withProvidersLocked(
     const isRenamed =
       !isCdktfRunningTofu && isAt(entryIn(text, address.replace(TERRAFORM_REGISTRY, OPENTOFU_REGISTRY)), version);
     if (isAt(entry, version) || isRenamed) return text;
-    const checksums = address === PROVIDER.source ? launcherChecksums().map((checksum) => `    "${checksum}",\n`) : [];
-    const hashes = checksums.length > 0 ? `  hashes = [\n${checksums.join("")}  ]\n` : "";
+    const hashes = address === PROVIDER.source ? `  hashes = [\n    "${launcherChecksum()}",\n  ]\n` : "";
     const fresh = `provider "${address}" {\n  version     = "${version}"\n  constraints = "${version}"\n${hashes}}\n`;
     return entry ? text.replace(entry, fresh) : `${text}${text ? "\n" : ""}${fresh}`;
   }, lockFile);

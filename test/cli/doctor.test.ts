@@ -1,4 +1,4 @@
-import { chmodSync, writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import path from "node:path";
 import { globSync } from "tinyglobby";
@@ -75,13 +75,13 @@ describe.concurrent("doctor", () => {
     ],
     [
       "Terraform",
-      "not executable",
+      "is missing from",
       ({ project }) => {
         for (const launcher of globSync("terraform.d/**", {
           cwd: project.set([configMap("a")]).directory,
           absolute: true,
         }))
-          chmodSync(launcher, 0o644);
+          rmSync(launcher);
         return { stack: project.directory };
       },
     ],

@@ -1,4 +1,4 @@
-import { createServer as createHttpServer } from "node:http";
+import { createServer as createHttpServer, type RequestListener } from "node:http";
 import { createServer } from "node:https";
 import path from "node:path";
 import { json, text } from "node:stream/consumers";
@@ -20,35 +20,59 @@ const ROLE = "arn:aws:iam::111122223333:role/deployer";
 const SECRETS = { [KEYS.AWS_ACCESS_KEY_ID]: KEYS.AWS_SECRET_ACCESS_KEY, [ROLE_KEYS.id]: ROLE_KEYS.secret };
 
 /** Stands in for STS. It checks signatures on its own, with no code of the SDK's. */
-const sts = { url: "", assumed: [] as Record<string, string>[], callers: new Set<string>() };
+const sts = {
+  url: "",
+  privateUrl: "",
+  ca: "",
+  proxyUrl: "",
+  assumed: [] as Record<string, string>[],
+  callers: new Set<string>(),
+};
 
 const cluster = useControlPlane(async () => {
-  const service = createHttpServer(async (request, response) => {
+  const answer: RequestListener = async (request, response) => {
     if (request.method === "POST") {
-      sts.assumed.push(Object.fromEntries(new URLSearchParams(await text(request))));
+      const call = Object.fromEntries(new URLSearchParams(await text(request)));
+      sts.assumed.push(call);
       const expiry = new Date(Date.now() + 3_600_000).toISOString();
       return response.end(
-        `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>${ROLE_KEYS.id}</AccessKeyId><SecretAccessKey>${ROLE_KEYS.secret}</SecretAccessKey><SessionToken>a+b/c=</SessionToken><Expiration>${expiry}</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>`,
+        `<${call.Action}Response><${call.Action}Result><Credentials><AccessKeyId>${ROLE_KEYS.id}</AccessKeyId><SecretAccessKey>${ROLE_KEYS.secret}</SecretAccessKey><SessionToken>a+b/c=</SessionToken><Expiration>${expiry}</Expiration></Credentials></${call.Action}Result></${call.Action}Response>`,
       );
     }
-    const caller = isSignedBy(new URL(request.url!, sts.url), String(request.headers["x-k8s-aws-id"]), SECRETS);
+    const caller = isSignedBy(
+      new URL(request.url!, String(request.headers["x-signed-for"])),
+      String(request.headers["x-k8s-aws-id"]),
+      SECRETS,
+    );
     response.writeHead(caller ? 200 : 403).end(caller);
-  });
+  };
+  const service = createHttpServer(answer);
   sts.url = `http://127.0.0.1:${await listen(service)}`;
+
+  // Nothing listens at this address, so only the proxy's tunnels reach the service. It has a CA of its own.
+  const own = issueCertificate({ commonName: "sts", hosts: ["localhost"] });
+  const hidden = createServer({ cert: own.certificate, key: own.key }, answer);
+  const proxy = createHttpServer().on("connect", (_request, socket) => {
+    socket.write("HTTP/1.1 200 OK\r\n\r\n");
+    hidden.emit("connection", socket);
+  });
+  sts.privateUrl = "https://localhost:1";
+  sts.ca = path.join(folder({ ca: own.certificate }), "ca");
+  sts.proxyUrl = `http://127.0.0.1:${await listen(proxy)}`;
 
   // As on EKS, the API server hands the token to a webhook, which sends the presigned request with its own cluster's name.
   const { certificate, key } = issueCertificate({ commonName: "authenticator", hosts: ["127.0.0.1"] });
   const authenticator = createServer({ cert: certificate, key }, async (request, response) => {
     const review: any = await json(request);
-    const answer = await fetch(sts.url + "/" + urlIn(review.spec.token).search, {
-      headers: { "x-k8s-aws-id": "prod" },
+    const verdict = await fetch(sts.url + "/" + urlIn(review.spec.token).search, {
+      headers: { "x-k8s-aws-id": "prod", "x-signed-for": urlIn(review.spec.token).origin },
     });
-    const username = await answer.text();
-    if (answer.ok) sts.callers.add(username);
+    const username = await verdict.text();
+    if (verdict.ok) sts.callers.add(username);
     response.setHeader("content-type", "application/json").end(
       JSON.stringify({
         ...review,
-        status: { authenticated: answer.ok, user: { username, groups: ["system:masters"] } },
+        status: { authenticated: verdict.ok, user: { username, groups: ["system:masters"] } },
       }),
     );
   });
@@ -64,7 +88,7 @@ const cluster = useControlPlane(async () => {
     contexts: [{ name: "a", context: { cluster: "a", user: "a" } }],
     "current-context": "a",
   };
-  [service, authenticator].forEach((each) => cluster.closeLater(each.unref()));
+  [service, proxy, authenticator].forEach((each) => cluster.closeLater(each.unref()));
   return {
     controllers: false,
     apiServerFlags: {
@@ -75,16 +99,49 @@ const cluster = useControlPlane(async () => {
 
 afterEach(() => vi.unstubAllEnvs());
 
+function useOnly(env: Record<string, string | undefined>) {
+  for (const name of Object.keys(process.env).filter((each) => /^AWS_|_proxy$/i.test(each)))
+    vi.stubEnv(name, undefined);
+  for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+}
+
+const NO_KEYS = { AWS_ACCESS_KEY_ID: undefined, AWS_SECRET_ACCESS_KEY: undefined };
+const PROFILES = {
+  ".aws/credentials": "[work]\naws_access_key_id = AKIDWORK\naws_secret_access_key = work",
+  ".aws/config": `[profile deployer]\nrole_arn = ${ROLE}\nsource_profile = work`,
+};
+const throughProxy = () => ({ AWS_ENDPOINT_URL_STS: sts.privateUrl, HTTPS_PROXY: sts.proxyUrl, AWS_CA_BUNDLE: sts.ca });
+const webIdentity = () => ({
+  AWS_ENDPOINT_URL_STS: sts.url,
+  AWS_ROLE_ARN: ROLE,
+  AWS_WEB_IDENTITY_TOKEN_FILE: path.join(folder({ token: "made-up" }), "token"),
+});
+
+test("a profile that does not exist is an error, and no other identity is tried", async () => {
+  useOnly({ ...bareEnv(folder(PROFILES)), ...KEYS, AWS_PROFILE: "wrok" });
+  await expect(signEksToken({ name: "prod", region: "eu-west-1" })).rejects.toThrow("profile wrok does not exist");
+});
+
 describe("the token is that of `aws eks get-token`, under the same keys and clock", () => {
-  test.for<[string, object, object]>([
+  test.for<[string, object | (() => object), object]>([
     ["eu-west-1", {}, {}],
     ["us-east-1", { AWS_SESSION_TOKEN: "a+b/c=" }, {}],
     ["cn-north-1", {}, {}],
     ["us-gov-west-1", {}, { profile: "work" }],
     ["eu-west-1", {}, { roleArn: ROLE }],
-  ])("%s %j %j", async ([region, extra, options]: [string, object, any]) => {
-    const home = folder({ ".aws/credentials": "[work]\naws_access_key_id = AKIDWORK\naws_secret_access_key = work" });
-    const env = { ...bareEnv(home), ...KEYS, ...extra, ...(options.roleArn && { AWS_ENDPOINT_URL_STS: sts.url }) };
+    ["eu-west-1", { AWS_PROFILE: "work" }, {}],
+    ["eu-west-1", { ...NO_KEYS, AWS_DEFAULT_PROFILE: "work" }, {}],
+    ["eu-west-1", () => ({ ...NO_KEYS, ...webIdentity(), AWS_PROFILE: "work" }), {}],
+    ["eu-west-1", throughProxy, { roleArn: ROLE }],
+    ["eu-west-1", () => ({ ...NO_KEYS, ...throughProxy(), AWS_PROFILE: "deployer" }), {}],
+    ["eu-west-1", () => ({ ...NO_KEYS, ...webIdentity(), ...throughProxy() }), {}],
+  ])("%s %j %j", async ([region, extra, options]: [string, any, any]) => {
+    const env = {
+      ...bareEnv(folder(PROFILES)),
+      ...KEYS,
+      ...(options.roleArn && { AWS_ENDPOINT_URL_STS: sts.url }),
+      ...(typeof extra === "function" ? extra() : extra),
+    };
     const flags = [
       ...(options.profile ? ["--profile", options.profile] : []),
       ...(options.roleArn ? ["--role-arn", options.roleArn] : []),
@@ -94,8 +151,7 @@ describe("the token is that of `aws eks get-token`, under the same keys and cloc
       JSON.parse((await succeeds(run(program("aws", "python"), args, { env }))).stdout).status.token,
     );
 
-    for (const name of Object.keys(process.env).filter((each) => each.startsWith("AWS_"))) vi.stubEnv(name, undefined);
-    for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value as string);
+    useOnly(env);
     const clock = new Date(
       theirs.searchParams.get("X-Amz-Date")!.replace(/(....)(..)(..)T(..)(..)/, "$1-$2-$3T$4:$5:"),
     );
@@ -131,7 +187,8 @@ test("Cluster.eks applies with no AWS CLI, also through the official provider an
     app.synth();
     return project;
   };
-  project.env.AWS_ENDPOINT_URL_STS = sts.url;
+  // Neither provider may count on a node from PATH, nor reach STS but through the proxy.
+  Object.assign(project.env, throughProxy(), { PATH: folder(), CDKTF_MANIFESTS_NODE: process.execPath });
   expect((await synth("prod").planFails()).text).toContain("No token could be signed for the EKS cluster prod");
 
   Object.assign(project.env, KEYS);

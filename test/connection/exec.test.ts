@@ -1,7 +1,9 @@
+import { existsSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
 import { runExecPlugin } from "../../src/connection/exec";
-import { folder } from "../support/programs";
+import { Login } from "../../src/connection/login";
+import { folder, sleep } from "../support/programs";
 
 const script = (body: string) => path.join(folder({ plugin: `#!/bin/sh\necho its complaint >&2\n${body}` }), "plugin");
 
@@ -28,6 +30,41 @@ describe.concurrent("a plugin that", () => {
     const { message } = await runExecPlugin({ command }).catch((error) => error);
     expect(message).toContain(`\`${command}\` printed far more than a credential`);
     expect(message).not.toContain("hunter2");
+  });
+
+  test.for([
+    ["its stderr", `sleep 20 >/dev/null & echo '{"status": {"token": "t"}}'`, "t"],
+    ["both its pipes", `sleep 20 & echo '{"status": {"token": "t"}}'`, "t"],
+    ["its pipes, to answer for it", `(sleep 0.5; echo '{"status": {"token": "t"}}'; exec sleep 20) &`, "t"],
+    ["its pipes, and fails", "sleep 20 & exit 4", expect.stringMatching(/exited with code 4.*its complaint/s)],
+    ["its stderr, and prints nothing", "sleep 20 >/dev/null &", expect.stringContaining("printed nothing")],
+  ])("leaves a helper that holds %s is not waited for", async ([, body, outcome]) => {
+    const started = Date.now();
+    const result = await runExecPlugin({ command: script(body) }).catch((error) => error);
+    expect(result.token ?? result.message).toEqual(outcome);
+    expect(Date.now() - started).toBeLessThan(10_000);
+  });
+
+  test("two callers wait for goes on when one gives up, and is ended when both do", async () => {
+    const command = script(`echo $$ >> "$0.pids"; sleep 1; echo '{"status": {"token": "t"}}'; echo >> "$0.finished"`);
+    const lines = (name: string) =>
+      existsSync(`${command}.${name}`) ? readFileSync(`${command}.${name}`, "utf8").split("\n").length - 1 : 0;
+    const race = (...signals: (AbortSignal | undefined)[]) => {
+      const login = new Login({ exec: { command } });
+      return Promise.all(
+        signals.map((signal) =>
+          login.current(signal).then(
+            ({ token }) => token,
+            ({ name }) => name,
+          ),
+        ),
+      );
+    };
+    expect(await race(AbortSignal.timeout(100), undefined)).toEqual(["TimeoutError", "t"]);
+    expect([lines("pids"), lines("finished")]).toEqual([1, 1]);
+    expect(await race(AbortSignal.timeout(50), AbortSignal.timeout(100))).toEqual(["TimeoutError", "TimeoutError"]);
+    await sleep(1500);
+    expect(lines("finished")).toBe(1);
   });
 
   test("is not installed", async () => {

@@ -1,6 +1,8 @@
-import { appendFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { TerraformVariable } from "cdktf";
+import { unzipSync } from "fflate";
+import { globSync } from "tinyglobby";
 import { describe, expect, test } from "vitest";
 import { Manifests } from "../../src";
 import { cli } from "../support/cli";
@@ -111,6 +113,56 @@ describe.concurrent("every way to run it", () => {
       locked,
       false,
     ]);
+  });
+
+  test.for([
+    ["Terraform", () => program("terraform")],
+    ["OpenTofu", () => program("tofu")],
+  ] as const)("with %s, a shared plugin cache outlives the stack that filled it", async ([, binary]) => {
+    const box = await cluster.sandbox();
+    const cache = folder();
+    const [first, second, third] = [box.newProject(), box.project, box.newProject()].map((project) => {
+      project.binary = binary();
+      project.env.TF_PLUGIN_CACHE_DIR = cache;
+      return project.set([login]);
+    });
+    for (const project of [first, second]) await project.init();
+    rmSync(first.root, { recursive: true });
+    await third.plan();
+    await second.apply();
+    expect(await box.exist(login)).toEqual([true]);
+  });
+
+  test("a folder that release 0.1 initialised needs no init, and stops lending itself to a plugin cache", async () => {
+    const box = await cluster.sandbox();
+    const { project } = box;
+    const mirror = path.join(project.set([login]).directory, "terraform.d/plugins/bundled.invalid/cdktf/manifests");
+    for (const zip of readdirSync(mirror)) {
+      const unpacked = path.join(mirror, "1.0.0", /1\.0\.0_(.*)\.zip/.exec(zip)![1]);
+      mkdirSync(unpacked, { recursive: true });
+      for (const [name, text] of Object.entries(unzipSync(readFileSync(path.join(mirror, zip)))))
+        writeFileSync(path.join(unpacked, name), text, { mode: 0o755 });
+      rmSync(path.join(mirror, zip));
+    }
+    await project.init();
+    await project.set([login]).apply();
+    expect(await box.exist(login)).toEqual([true]);
+
+    rmSync(path.join(project.directory, ".terraform/providers"), { recursive: true });
+    const cache = (project.env.TF_PLUGIN_CACHE_DIR = folder());
+    await project.set([login]).init();
+    expect(globSync("**/terraform-provider-*", { cwd: cache, followSymbolicLinks: false })).toHaveLength(1);
+  });
+
+  test("a copy that lost its file modes works after init", async () => {
+    const box = await cluster.sandbox();
+    const { project } = box;
+    await project.set([login]).plan("-out=saved");
+    project.directory = project.copyOfDirectory();
+    for (const file of globSync("**", { cwd: project.directory, absolute: true, dot: true })) chmodSync(file, 0o644);
+    await project.init();
+    await project.apply("saved");
+    expect(await box.exist(login)).toEqual([true]);
   });
 
   test("-chdir works after `cdktf-manifests install-provider`", async () => {

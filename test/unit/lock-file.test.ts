@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { unzipSync } from "fflate";
 import { expect, test } from "vitest";
 import { mirrorFiles } from "../../src/stack/launchers";
 import { withProvidersLocked } from "../../src/stack/lock-file";
@@ -24,18 +25,16 @@ test("a missing pin is added, and a range is left to Terraform", () => {
   );
 });
 
-test("the launchers never change, since users' lock files hold their checksums", () => {
-  const digests = mirrorFiles("").map(
-    ({ path, content }) => `${path} ${createHash("sha256").update(content).digest("hex").slice(0, 16)}`,
+test("the launcher never changes, since users' lock files hold its checksum", () => {
+  const packages = mirrorFiles("").flatMap(({ path, content }) =>
+    Object.entries(unzipSync(content as Buffer)).map(
+      ([name, text]) => `${path} ${name} ${createHash("sha256").update(text).digest("hex").slice(0, 16)}`,
+    ),
   );
-  expect(digests).toMatchInlineSnapshot(`
-    [
-      "/bundled.invalid/cdktf/manifests/1.0.0/darwin_amd64/terraform-provider-manifests_v1.0.0 49557ae9badfce9f",
-      "/bundled.invalid/cdktf/manifests/1.0.0/darwin_arm64/terraform-provider-manifests_v1.0.0 49557ae9badfce9f",
-      "/bundled.invalid/cdktf/manifests/1.0.0/linux_amd64/terraform-provider-manifests_v1.0.0 49557ae9badfce9f",
-      "/bundled.invalid/cdktf/manifests/1.0.0/linux_arm64/terraform-provider-manifests_v1.0.0 49557ae9badfce9f",
-      "/bundled.invalid/cdktf/manifests/1.0.0/windows_amd64/terraform-provider-manifests_v1.0.0.cmd f4b7e5d5136734be",
-      "/bundled.invalid/cdktf/manifests/1.0.0/windows_arm64/terraform-provider-manifests_v1.0.0.cmd f4b7e5d5136734be",
-    ]
-  `);
+  expect(packages).toEqual(
+    ["darwin_amd64", "darwin_arm64", "linux_amd64", "linux_arm64"].map(
+      (platform) =>
+        `/bundled.invalid/cdktf/manifests/terraform-provider-manifests_1.0.0_${platform}.zip terraform-provider-manifests_v1.0.0 49557ae9badfce9f`,
+    ),
+  );
 });

@@ -6,19 +6,14 @@ import { mirrorFiles } from "../../stack/launchers";
 import { print } from "../output";
 
 /** Terraform and OpenTofu search this whatever their working directory. */
-function userMirror(): string {
-  const { APPDATA } = process.env;
-  return process.platform === "win32" && APPDATA
-    ? path.join(APPDATA, "terraform.d", "plugins")
-    : path.join(homedir(), ".terraform.d", "plugins");
-}
+const USER_MIRROR = path.join(homedir(), ".terraform.d", "plugins");
 
 export const installProviderCommand = new Command("install-provider")
   .argument("[mirror]", "a filesystem_mirror folder (default: the user's plugin folder)")
   .description(
     "put the provider's launcher where `terraform -chdir` finds it; once is enough for all stacks and releases",
   )
-  .action((mirror: string = userMirror()) => {
+  .action((mirror: string = USER_MIRROR) => {
     writeFiles(mirror, mirrorFiles("."));
     print(`The launcher is in ${mirror}.`);
   });
