@@ -22,6 +22,11 @@ export function toJson(value: unknown): string {
   return stringifySorted(value) ?? "null";
 }
 
+/** JSON for a reader of YAML, which refuses some characters that JSON allows, and takes others for line breaks. */
+export function toYamlSafeJson(value: unknown): string {
+  return toJson(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, unicodeEscape);
+}
+
 const LONG_INTEGER = /(?:^|[:,[])\s*-?\d{16}/;
 
 export function fromJson(text: string): Json {
@@ -50,6 +55,13 @@ export function listAt(root: unknown, path: FieldPath): Json[] {
 export function stringAt(root: unknown, path: FieldPath): string | undefined {
   const value = valueAt(root, path);
   return typeof value === "string" ? value : undefined;
+}
+
+/** Every value that is not a map or a list, with its path. */
+export function leavesOf(value: Json | undefined, path: FieldPath = []): [FieldPath, Json][] {
+  if (typeof value !== "object" || value === null) return value === undefined ? [] : [[path, value]];
+  const children = Array.isArray(value) ? [...value.entries()] : Object.entries(value);
+  return children.flatMap(([step, child]) => leavesOf(child, [...path, step]));
 }
 
 /** A copy of `root` with the value at `path` set, or removed if `value` is undefined. The rest is shared. */

@@ -51,13 +51,16 @@ function fillText(text: string, lookup: Lookup): string {
   });
 }
 
-/** Puts values in place of placeholders. It works on parsed data, so no value can change the structure around it. */
-export function fill<T extends Json>(template: T, lookup: Lookup): T {
+/**
+ * Puts values in place of placeholders. It works on parsed data, so no value can change the structure around it.
+ * @param isText Tells the places where a value is meant as text, whatever its type.
+ */
+export function fill<T extends Json>(template: T, lookup: Lookup, isText = takesOnlyText): T {
   const kind = isObject(template) ? template.kind : undefined;
   const visit = (value: Json, path: FieldPath): Json => {
     if (typeof value === "string") {
       const name = WHOLE_PLACEHOLDER.exec(value)?.[1];
-      const whole = name === undefined || takesOnlyText(kind, path) ? undefined : lookup(name);
+      const whole = name === undefined || isText(kind, path) ? undefined : lookup(name);
       return whole === undefined ? fillText(value, lookup) : whole;
     }
     if (Array.isArray(value)) return value.map((item, index) => visit(item, [...path, index]));

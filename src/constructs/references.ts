@@ -65,7 +65,7 @@ export class TerraformReferences implements References {
   valuesFor(texts: Iterable<string>, except: object = {}): Record<string, string> | undefined {
     const names = new Set([...texts].flatMap((text) => (text.includes("⟦") ? placeholdersIn(text) : [])));
     const entries = [...names]
-      .filter((name) => !(name in except))
+      .filter((name) => this.expressions.has(name) && !(name in except))
       .map((name) => [name, `\${jsonencode(${this.expressions.get(name)})}`]);
     return entries.length > 0 ? (Object.fromEntries(entries) as Record<string, string>) : undefined;
   }

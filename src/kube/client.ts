@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { IncomingMessage } from "node:http";
 import type { V1ManagedFieldsEntry, V1OwnerReference } from "@kubernetes/client-node";
 import type { Connection } from "../connection/check";
-import { type FieldPath, toJson, unicodeEscape } from "../common/json";
+import { type FieldPath, toJson, toYamlSafeJson } from "../common/json";
 import type { KubeObject, ObjectRef } from "../manifest/object";
 import { ManifestsError } from "../common/problem";
 import { apiRoot, Discovery, type ResourceType } from "./discovery";
@@ -200,13 +200,11 @@ export class KubeClient {
   ): Promise<LiveObject> {
     const headers = { ...accepting(metadataOnly ? "PartialObjectMetadata" : undefined), "content-type": contentType };
     const subject = { apiVersion: type.apiVersion, kind: type.kind, name, namespace };
-    return typed(type, await this.requester.json<LiveObject>({ method, path, headers, body: bodyOf(body) }, subject));
+    return typed(
+      type,
+      await this.requester.json<LiveObject>({ method, path, headers, body: toYamlSafeJson(body) }, subject),
+    );
   }
-}
-
-/** The server reads an apply as YAML, which refuses some characters that JSON allows, and takes others for line breaks. */
-function bodyOf(value: unknown): string {
-  return toJson(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, unicodeEscape);
 }
 
 function typed({ apiVersion, kind }: ResourceType, object: LiveObject): LiveObject {
@@ -228,7 +226,7 @@ function collectionPath(type: ResourceType, namespace: string | undefined): stri
   return `${apiRoot(type.apiVersion)}${scope}/${type.plural}`;
 }
 
-function objectPath(type: ResourceType, { namespace = "", name }: Target): string {
+export function objectPath(type: ResourceType, { namespace = "", name }: Target): string {
   return `${collectionPath(type, namespace)}/${segment(name)}`;
 }
 

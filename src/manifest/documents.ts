@@ -11,6 +11,8 @@ import { KUBECTL_SCHEMA } from "./yaml-schema";
 export interface Source {
   readonly name: string;
   readonly text: string;
+  /** Whether the last of two equal keys wins, as in Helm. */
+  readonly allowsDuplicateKeys?: boolean;
 }
 
 /** Data that should be one Kubernetes object. */
@@ -42,7 +44,11 @@ export function parseSource(source: Source, opaque?: RegExp): Document[] {
     exhausted: `Its aliases expand to more than ten times its size plus ${mebibytes(LIMITS.aliasGrowthBytes)}, which is the limit.`,
   };
   try {
-    loadAll(text, undefined, { schema: KUBECTL_SCHEMA, listener: positions.listener });
+    loadAll(text, undefined, {
+      schema: KUBECTL_SCHEMA,
+      json: source.allowsDuplicateKeys,
+      listener: positions.listener,
+    });
   } catch (error) {
     throw new ManifestsError([syntaxProblem(source.name, text, positions, error)]);
   }

@@ -15,6 +15,8 @@ export interface Manifest {
   readonly object: KubeObject;
   /** Such as `k8s/web.yaml:31`: the line of a field where it is known, else that of the object. */
   locate(path?: FieldPath): string;
+  /** Whether the cluster may get something else, as with the preview of a chart. What is wrong with it is no error. */
+  readonly isTentative?: boolean;
 }
 
 /** What it takes to address an object. */

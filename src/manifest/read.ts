@@ -1,37 +1,24 @@
-import { copyData, type CopyOptions } from "./copy";
 import { type Document, flattenLists, parseSource } from "./documents";
-import { problemAt } from "./field-error";
 import { distinct } from "./duplicates";
 import { findFiles, readFile } from "./files";
-import { checkIdentity } from "./identity";
-import { isObject, type Json, valueAt, withValueAt } from "../common/json";
+import type { Json } from "../common/json";
 import { definitionsIn, isNamespaced } from "./kinds";
-import { LIMITS, mebibytes } from "./limits";
-import { inNamespace, withoutServerFields } from "./normalize";
-import { describe, keyOf, type KubeObject, type Manifest, refOf } from "./object";
+import { LIMITS } from "./limits";
+import { inNamespace } from "./normalize";
+import { describe, keyOf, type Manifest, refOf } from "./object";
 import { stagesOf } from "./order";
-import { type Findings, messageOf, type Problem, problemsOf } from "../common/problem";
+import { inDocument, type References, substituted, toManifest, type Transform, transformed } from "./prepare";
+import { type Findings, type Problem, problemsOf } from "../common/problem";
 import { forgottenVariables, Variables, type VariableValue } from "./variables";
 
-/** Edits an object in place or returns another. `null` or `false` drops it. */
-export type Transform = (object: KubeObject) => object | null | false | undefined | void;
-
-/** How a host such as CDKTF embeds values that are not known yet. */
-export interface References {
-  /** Matches a reference inside text. */
-  readonly pattern: RegExp;
-  /** Whether a value that is not a string is a reference. */
-  isReference(value: unknown): boolean;
-  /** A reference as text that `pattern` matches. */
-  asText(reference: unknown): string;
-  /** The placeholder form of a string or a reference; undefined for anything else. */
-  encode(value: unknown): Json | undefined;
-}
+export type { References, Transform };
 
 export interface ReadOptions {
   readonly files?: readonly string[];
   /** Documents from elsewhere. Each is fetched on demand, so that its failure joins the report. */
   readonly sources?: readonly (() => Document[])[];
+  /** Sources that see to their own variables and transform, and may give nothing, as charts do. */
+  readonly prepared?: readonly ((variables: Variables) => Manifest[])[];
   readonly objects?: readonly object[];
   readonly patches?: readonly object[];
   /** For namespaced objects that name none. */
@@ -52,7 +39,7 @@ export interface ReadResult extends Findings {
 export function readManifests(options: ReadOptions): ReadResult {
   const reader = new Reader(options);
   const documents = [...reader.parseSources(), ...reader.takeObjects("objects", options.objects)];
-  const objects = reader.finish(documents, options.transform);
+  const objects = [...reader.finish(documents, options.transform), ...reader.takePrepared()];
   const patchObjects = reader.finish(reader.takeObjects("patches", options.patches));
   const { errors } = reader;
 
@@ -70,6 +57,8 @@ export function readManifests(options: ReadOptions): ReadResult {
   const manifests = distinct(objects.map(place), errors);
   const patches = distinct(patchObjects.map(place), errors);
 
+  if (errors.length + manifests.length + patches.length === 0 && !options.prepared?.length)
+    errors.push({ message: "There are no objects, and applying that would delete the whole set. Check the sources." });
   // After any other error, these would only be its echo.
   if (errors.length === 0) errors.push(...reader.variables.unused(), ...wholeSetProblems(manifests, patches));
   return { manifests, patches, errors, warnings: [...manifests, ...patches].flatMap(forgottenVariables) };
@@ -90,6 +79,10 @@ class Reader {
     return all.flatMap((load) => this.attempt(load));
   }
 
+  takePrepared(): Manifest[] {
+    return (this.options.prepared ?? []).flatMap((load) => this.attempt(() => load(this.variables)));
+  }
+
   takeObjects(option: string, objects: readonly object[] = []): Document[] {
     return objects.map((object, index) => {
       // cdk8s objects are constructs, and give their manifest through toJson.
@@ -103,43 +96,12 @@ class Reader {
     const { references } = this.options;
     return documents
       .flatMap(flattenLists)
-      .flatMap((document) => this.at(document, () => this.transformed(this.substituted(document), transform)))
-      .flatMap((document) =>
-        this.at(document, () => {
-          const value = withoutEmptyNamespace(copyObject(document.value, references && ((v) => references.encode(v))));
-          checkIdentity(value);
-          return [{ object: withoutServerFields(value), locate: document.locate }];
-        }),
-      );
-  }
-
-  private substituted(document: Document): Document {
-    const value = copyObject(document.value, (item, path, isKey) => {
-      if (typeof item === "string") return this.variables.substitute(item, document, path, isKey);
-      return this.options.references?.isReference(item) ? item : undefined;
-    });
-    return { value, locate: document.locate };
-  }
-
-  private transformed(document: Document, transform?: Transform): Document[] {
-    if (!transform || !isObject(document.value) || !isObject(document.value.metadata)) return [document];
-    try {
-      const result = transform(document.value as KubeObject);
-      if (result === null || result === false) return [];
-      return flattenLists({ value: (result ?? document.value) as Json, locate: document.locate });
-    } catch (error) {
-      this.errors.push({ where: document.locate(), message: `transform threw: ${messageOf(error)}` });
-      return [];
-    }
+      .flatMap((each) => this.at(each, () => transformed(substituted(each, this.variables, references), transform)))
+      .flatMap((each) => this.at(each, () => [toManifest(each, references)]));
   }
 
   private at<T>(document: Document, step: () => T[]): T[] {
-    try {
-      return step();
-    } catch (error) {
-      this.errors.push(problemAt(document, error));
-      return [];
-    }
+    return this.attempt(() => inDocument(document, step));
   }
 
   private attempt<T>(step: () => T[]): T[] {
@@ -152,22 +114,7 @@ class Reader {
   }
 }
 
-function copyObject(value: unknown, replace: CopyOptions["replace"]): Json {
-  const exhausted = `The object is larger than ${mebibytes(LIMITS.objectBytes)}, which is the limit.`;
-  return copyData(value, { budget: { bytes: LIMITS.objectBytes, exhausted }, replace });
-}
-
-/** Charts render `namespace: ""` or `namespace:` to mean "none". */
-function withoutEmptyNamespace(value: Json): Json {
-  const path = ["metadata", "namespace"];
-  const namespace = valueAt(value, path);
-  return namespace === "" || namespace === null ? withValueAt(value, path, undefined) : value;
-}
-
 function wholeSetProblems(manifests: readonly Manifest[], patches: readonly Manifest[]): readonly Problem[] {
-  if (manifests.length + patches.length === 0) {
-    return [{ message: "There are no objects, and applying that would delete the whole set. Check the sources." }];
-  }
   if (manifests.length > LIMITS.objectsPerSet) {
     return [
       { message: `There are ${manifests.length} objects, and the limit is ${LIMITS.objectsPerSet}. Split the set.` },

@@ -1,4 +1,4 @@
-import { isObject, type Json, toJson } from "../common/json";
+import { isObject, type Json, leavesOf, toJson } from "../common/json";
 import { foldStringData, MASK } from "./normalize";
 import { isSecret, type KubeObject } from "./object";
 import type { Problem } from "../common/problem";
@@ -58,17 +58,12 @@ export class Redactor {
     const forms = new Map(
       values.flatMap(([value, label]) =>
         leavesOf(value)
-          .flatMap(formsOf)
+          .flatMap(([, leaf]) => (leaf === null || typeof leaf === "boolean" ? [] : formsOf(String(leaf))))
           .map((form) => [form, label]),
       ),
     );
     return [...forms].sort(([left], [right]) => right.length - left.length);
   }
-}
-
-function leavesOf(value: Json | undefined): string[] {
-  if (value === undefined || value === null || typeof value === "boolean") return [];
-  return typeof value === "object" ? Object.values(value).flatMap(leavesOf) : [String(value)];
 }
 
 /** The ways in which a message may quote a value. */

@@ -56,6 +56,13 @@ export class Variables {
     return whole instanceof UntypedValue ? whole.at(document, path) : (whole ?? replaced);
   }
 
+  /** Those that some text holds. They count as used. */
+  mentionedIn(texts: readonly (string | Buffer)[]): [string, VariableValue][] {
+    const mentioned = [...this.values].filter(([name]) => texts.some((text) => text.includes(`\${${name}}`)));
+    for (const [name] of mentioned) this.seen.add(name);
+    return mentioned;
+  }
+
   unused(): Problem[] {
     const candidates = [...this.seen].filter((name) => !this.values.has(name));
     return [...this.values.keys()]

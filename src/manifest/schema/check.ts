@@ -40,9 +40,13 @@ export class SchemaChecker {
     return findings;
   }
 
-  private checkOne({ object, locate }: Manifest, isPartial: boolean, findings: Findings): void {
+  private checkOne({ object, locate, isTentative }: Manifest, isPartial: boolean, findings: Findings): void {
     const add = (level: keyof Findings, path: FieldPath, message: string): void => {
-      findings[level].push({ where: locate(path), object: describe(refOf(object)), message });
+      findings[isTentative ? "warnings" : level].push({
+        where: locate(path),
+        object: describe(refOf(object)),
+        message,
+      });
     };
     const removal = removalOf(object);
     if (removal) return add("errors", ["apiVersion"], removal);

@@ -1,0 +1,70 @@
+import { isObject, type Json, type JsonObject } from "../common/json";
+import { placeholder } from "../common/placeholders";
+import type { KubeObject, ObjectRef } from "../manifest/object";
+import type { VariableValue } from "../manifest/variables";
+import type { Edit } from "./edits";
+
+/** What names a Helm release. */
+export interface ReleaseId {
+  readonly name: string;
+  readonly namespace: string;
+}
+
+/** All that a chart's objects follow from, besides the cluster. */
+export interface ChartInputs {
+  /** Stands for the chart's files. */
+  readonly digest: string;
+  /** Those of `valuesFiles` and then `values`. Later ones win. */
+  readonly values: readonly Json[];
+  /** Those that the chart mentions. */
+  readonly variables?: Readonly<Record<string, VariableValue>>;
+  /** What `transform` did to the preview, if there is one. */
+  readonly edits?: readonly Edit[];
+}
+
+/** A chart that is ready to be rendered. */
+export interface PackedChart extends ChartInputs {
+  archive(): Buffer;
+}
+
+/** Stands in a preview for a value that is random, or is computed from a reference. */
+export const UNKNOWN_TEXT = "(known after apply)";
+/** The same once the preview is read. No check judges a placeholder, and no plan shows the live value of one. */
+export const UNKNOWN_VALUE = placeholder("known after apply");
+
+const RELEASE_NAME = "meta.helm.sh/release-name";
+const RELEASE_NAMESPACE = "meta.helm.sh/release-namespace";
+
+/** A release in the form of an object, so that it is named, claimed and listed as objects are. */
+export function releaseRef({ name, namespace }: ReleaseId): ObjectRef {
+  return { apiVersion: "helm.sh/v3", kind: "Release", name, namespace };
+}
+
+/** The release that Helm's annotations put an object in. */
+export function releaseOf({ metadata: { annotations } }: KubeObject): ReleaseId | undefined {
+  const [name, namespace] = [annotations?.[RELEASE_NAME], annotations?.[RELEASE_NAMESPACE]];
+  return name && namespace ? { name, namespace } : undefined;
+}
+
+/** Helm adds these to what it installs, and touches no object that lacks them. */
+export function withReleaseMetadata(object: KubeObject, { name, namespace }: ReleaseId): KubeObject {
+  const labels = { ...object.metadata.labels, "app.kubernetes.io/managed-by": "Helm" };
+  const annotations = { ...object.metadata.annotations, [RELEASE_NAME]: name, [RELEASE_NAMESPACE]: namespace };
+  return { ...object, metadata: { ...object.metadata, labels, annotations } };
+}
+
+export function hasKeepPolicy({ metadata }: KubeObject): boolean {
+  return /^\s*keep\s*$/i.test(metadata.annotations?.["helm.sh/resource-policy"] ?? "");
+}
+
+/** As Helm merges its `--values`: maps key by key, and anything else whole. A null stays, to remove a default. */
+export function mergeValues(layers: readonly Json[]): JsonObject {
+  const merge = (base: JsonObject, over: JsonObject): JsonObject => {
+    const entries = Object.entries(over).map(([key, value]) => {
+      const under = base[key];
+      return [key, isObject(under) && isObject(value) ? merge(under, value) : value];
+    });
+    return { ...base, ...(Object.fromEntries(entries) as JsonObject) };
+  };
+  return layers.filter(isObject).reduce(merge, {});
+}
