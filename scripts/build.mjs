@@ -7,7 +7,7 @@ import { rollup } from "rollup";
 import { dts } from "rollup-plugin-dts";
 import { extractSchemas } from "./extract-schemas.mjs";
 
-const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+const { dependencies, peerDependencies, peerDependenciesMeta } = JSON.parse(readFileSync("package.json", "utf8"));
 
 const ENTRIES = { index: "src/index.ts", client: "src/client/index.ts", testing: "src/testing/index.ts" };
 
@@ -61,6 +61,15 @@ function notices(results) {
   return sections.join(`\n${"-".repeat(80)}\n`);
 }
 
+/** Where an optional peer is not installed, its types become `any` and the user's program still compiles. */
+const optionalPeerTypes = {
+  name: "optional-peer-types",
+  renderChunk(code) {
+    const imports = new RegExp(`^import .* from '(${Object.keys(peerDependenciesMeta).join("|")})[/']`, "gm");
+    return code.replace(imports, "// @ts-ignore\n$&");
+  },
+};
+
 /** Only the declarations that the entry points export, so that users need no types of our dependencies. */
 async function bundleTypes() {
   const tsc = ["node_modules/typescript/bin/tsc", "--emitDeclarationOnly", "--noCheck", "--outDir", "dist/types"];
@@ -70,7 +79,7 @@ async function bundleTypes() {
   );
   const bundled = await rollup({
     input,
-    plugins: [dts()],
+    plugins: [dts(), optionalPeerTypes],
     external: (id) => !/^[./]|^dist/.test(id) && !path.isAbsolute(id),
     treeshake: { moduleSideEffects: false },
   });

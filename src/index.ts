@@ -5,8 +5,9 @@ export { Cluster, type ClusterProps, type EksClusterProps } from "./constructs/c
 export type { Dependency } from "./constructs/dependencies";
 export { Manifests } from "./constructs/manifests";
 export type { ManifestsProps } from "./constructs/props";
+export type { ReadOptions } from "./constructs/read";
 export type { Json, JsonObject } from "./common/json";
-export type { KubeObject } from "./manifest/object";
+export type { KubeObject, ObjectRef } from "./manifest/object";
 export type { Transform } from "./manifest/read";
 export type { Selection, Selector } from "./manifest/selector";
 export type { HelmSource, SourceOptions, UrlSource } from "./sources/options";

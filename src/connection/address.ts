@@ -35,3 +35,8 @@ export function readProxyUrl(input: string): string {
   }
   return url.href;
 }
+
+/** kubectl lets a SOCKS proxy resolve the name, which for a private endpoint only the proxy may be able to. */
+export function withRemoteDns(proxyUrl: string): string {
+  return proxyUrl.replace(/^socks5:/, "socks5h:");
+}

@@ -7,8 +7,10 @@ import type { ConnectionOptions, EksLogin } from "../connection/options";
 import { isObject } from "../common/json";
 import type { Findings, Problem } from "../common/problem";
 import { checkShape, options, text } from "../common/shape";
+import type { ObjectRef } from "../manifest/object";
 import { Binding, type ClusterSettings, type Engine } from "./binding";
-import { type Dependency, isDependency, nodeDependencies } from "./dependencies";
+import { type Dependency, dependsOnEntry, nodeDependencies } from "./dependencies";
+import { Read, type ReadOptions } from "./read";
 
 interface CommonProps {
   /** What every set on this cluster waits for, such as an access entry. @default - nothing */
@@ -27,9 +29,7 @@ export interface EksClusterProps
   readonly certificateAuthority: string;
 }
 
-export const dependsOnEntry = v.optional(
-  v.array(v.custom(isDependency, "must be a Terraform resource, a module or a construct.")),
-);
+export { dependsOnEntry };
 const COMMON_ENTRIES = {
   dependsOn: dependsOnEntry,
   engine: v.optional(v.picklist(["bundled", "kubernetes_manifest"])),
@@ -109,9 +109,24 @@ export class Cluster extends Construct {
     this.bindingFor(this);
   }
 
-  /** The official provider on the same connection, for typed resources. It is made on first use. */
+  /**
+   * The official provider on the same connection, for typed resources. It is made on first use, and needs the package
+   * `@cdktf/provider-kubernetes`.
+   */
   get kubernetesProvider(): KubernetesProvider {
     return this.bindingFor(this).officialProvider;
+  }
+
+  /**
+   * A live value of any object in the cluster, as a reference. The apply waits until the object exists and the path has
+   * a value. Text comes as it is, anything else as JSON, and a Secret's `data` in base64.
+   * @param object Its `namespace` defaults to the cluster's. Name and namespace may be references.
+   * @param path A kubectl JSONPath, such as `.spec.clusterIP`.
+   * @example
+   * cluster.read({ apiVersion: "v1", kind: "Service", name: "kube-dns", namespace: "kube-system" }, ".spec.clusterIP")
+   */
+  read(object: ObjectRef, path: string, readOptions: ReadOptions = {}): string {
+    return Read.of(this, (user) => this.bindingFor(user), { object, path, options: readOptions }).value;
   }
 
   /** @internal */

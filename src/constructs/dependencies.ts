@@ -7,6 +7,7 @@ import {
   TerraformStack,
 } from "cdktf";
 import { Construct, type IConstruct } from "constructs";
+import * as v from "valibot";
 
 /** Anything that Terraform can wait for, or a construct that holds such things. */
 export type Dependency = ITerraformDependable | IConstruct;
@@ -28,9 +29,13 @@ export function isBlock(construct: IConstruct): construct is Block {
   );
 }
 
-export function isDependency(value: unknown): boolean {
+function isDependency(value: unknown): boolean {
   return typeof value === "object" && value !== null && (Construct.isConstruct(value) || "fqn" in value);
 }
+
+export const dependsOnEntry = v.optional(
+  v.array(v.custom<Dependency>(isDependency, "must be a Terraform resource, a module or a construct.")),
+);
 
 /** What `node.addDependency` has added to a construct or to one above it. CDKTF itself ignores those. */
 export function nodeDependencies(construct: IConstruct): IConstruct[] {

@@ -3,6 +3,7 @@ import type { KubernetesProvider, KubernetesProviderExec } from "@cdktf/provider
 import { Lazy, Token } from "cdktf";
 import { type Connection, DEFAULT_EXEC_API_VERSION } from "../connection/check";
 import type { ExecOptions } from "../connection/options";
+import { loadPeer } from "../common/optional-peer";
 import { hasPlaceholder } from "../common/placeholders";
 import { START_SCRIPT } from "../stack/launchers";
 import { FOLDER } from "../stack/names";
@@ -16,9 +17,12 @@ const EMPTY_KUBECONFIG = `${FOLDER.root}/empty-kubeconfig`;
 /** The official provider on a cluster's connection. Every argument is set, so that no environment variable fills one. */
 export function officialProvider(binding: Binding): KubernetesProvider {
   // Only those who use it pay for loading it.
-  const bindings = createRequire(__filename)("@cdktf/provider-kubernetes/lib/provider") as {
-    KubernetesProvider: typeof KubernetesProvider;
-  };
+  const bindings = loadPeer<{ KubernetesProvider: typeof KubernetesProvider }>(
+    createRequire(__filename),
+    "@cdktf/provider-kubernetes",
+    "/lib/provider",
+    `${binding.scope.node.path}: ${binding.engine === "bundled" ? "kubernetesProvider" : "the kubernetes_manifest engine"}`,
+  );
   const connection = (): Connection => {
     binding.support.requireValid();
     return binding.checked.connection;

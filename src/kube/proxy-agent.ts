@@ -2,12 +2,12 @@
 import type { Agent } from "node:https";
 import { HttpsProxyAgent } from "hpagent";
 import { SocksProxyAgent } from "socks-proxy-agent";
+import { withRemoteDns } from "../connection/address";
 
 /** An agent that tunnels through an http, https or socks5 proxy, and keeps its connections. */
 export function proxyAgent(proxyUrl: string): Agent {
   const options = { keepAlive: true, noDelay: true };
-  // kubectl lets a SOCKS proxy resolve the name, which for a private endpoint only the proxy may be able to.
   return proxyUrl.startsWith("socks")
-    ? new SocksProxyAgent(proxyUrl.replace(/^socks5:/, "socks5h:"), options)
+    ? new SocksProxyAgent(withRemoteDns(proxyUrl), options)
     : new HttpsProxyAgent({ ...options, proxy: proxyUrl });
 }

@@ -2,6 +2,9 @@ import { FieldError } from "./field-error";
 import { type FieldPath, isObject, type Json, valueAt } from "../common/json";
 import type { KubeObject } from "./object";
 
+export const API_VERSION = /^([a-z\d]([-a-z\d.]*[a-z\d])?\/)?[a-z][-a-z\d]*$/;
+export const KIND = /^[a-z][-a-z\d]*$/i;
+
 /** Checks the fields that go into an object's URL. An empty name there would address the whole collection. */
 export function checkIdentity(value: Json): asserts value is KubeObject {
   if (!isObject(value)) {
@@ -11,10 +14,10 @@ export function checkIdentity(value: Json): asserts value is KubeObject {
       `is ${found}, not a Kubernetes object. Each document needs apiVersion, kind and metadata.`,
     );
   }
-  if (!/^([a-z\d]([-a-z\d.]*[a-z\d])?\/)?[a-z][-a-z\d]*$/.test(requireText(value, ["apiVersion"]))) {
+  if (!API_VERSION.test(requireText(value, ["apiVersion"]))) {
     throw new FieldError(["apiVersion"], 'must be a literal such as "v1" or "apps/v1".');
   }
-  if (!/^[a-z][-a-z\d]*$/i.test(requireText(value, ["kind"]))) {
+  if (!KIND.test(requireText(value, ["kind"]))) {
     throw new FieldError(["kind"], 'must be a literal such as "Deployment".');
   }
   if (value.kind === "Kustomization" && String(value.apiVersion).startsWith("kustomize.config.k8s.io/")) {

@@ -2,6 +2,7 @@ import { locateAll } from "../engine/plan/removals";
 import type { Target } from "../engine/read/scopes";
 import { READY, type Verdict, waitUntil } from "../engine/wait/wait";
 import type { KubeClient, LiveObject } from "../kube/client";
+import { backoffMs, pause } from "../kube/requester";
 import { toJson } from "../common/json";
 import { findValues } from "../manifest/jsonpath";
 import { describe, type ObjectRef } from "../manifest/object";
@@ -17,10 +18,12 @@ interface StatusState {
   readonly query: string;
   readonly values: ValueMap;
   readonly timeout: number;
-  readonly value: string | Unknown;
+  /** One of these two has the value, as the query says. */
+  readonly value: string | Unknown | null;
+  readonly sensitive_value: string | Unknown | null;
 }
 
-type Query = ObjectRef & { readonly path: string };
+type Query = ObjectRef & { readonly path: string; readonly sensitive?: true };
 type Result = Stored<StatusState | null, object>;
 
 const SCHEMA: Schema = {
@@ -30,6 +33,7 @@ const SCHEMA: Schema = {
     values: { type: "map", use: "optional", description: "The placeholders' values, each as JSON." },
     timeout: { type: "number", use: "required", description: "How many seconds to wait for a value." },
     value: { type: "string", use: "computed", description: "The live value." },
+    sensitive_value: { type: "string", use: "computed", sensitive: true, description: "The same, if it is sensitive." },
   },
 };
 
@@ -39,7 +43,16 @@ function valueIn(live: LiveObject | undefined, path: string): string | undefined
   return found.filter((text) => !["", "null", "{}", "[]"].includes(text)).join(" ") || undefined;
 }
 
-/** One `.status()`. It is a resource of its own, so that an edit to the set does not make it unknown. */
+function withValue(state: StatusState, value: string | Unknown | null): StatusState {
+  const { sensitive } = JSON.parse(state.query) as Query;
+  return { ...state, value: sensitive ? null : value, sensitive_value: sensitive ? value : null };
+}
+
+function valueOf(state: StatusState): string | Unknown | null {
+  return state.value ?? state.sensitive_value;
+}
+
+/** One `.status()` or `cluster.read()`. It is a resource of its own, so that an edit to a set does not make it unknown. */
 export class StatusResource implements Resource<StatusState> {
   readonly schema = SCHEMA;
   private readonly refreshed = new Set<string>();
@@ -51,7 +64,7 @@ export class StatusResource implements Resource<StatusState> {
     const value = await this.look(call, state);
     this.refreshed.add(toJson([state.query, state.values]));
     // With no value it counts as gone, so that the apply waits for one again.
-    return { state: value === undefined ? null : { ...state, value }, private: {} };
+    return { state: value === undefined ? null : withValue(state, value), private: {} };
   }
 
   async plan(call: Call, { prior, config }: Proposal<StatusState, object>): Promise<Result> {
@@ -64,27 +77,24 @@ export class StatusResource implements Resource<StatusState> {
       isSameQuery &&
       (this.refreshed.has(id) ||
         prior.timeout !== config.timeout ||
-        (await this.look(call, config).catch(() => undefined)) === prior.value);
-    return { state: { ...config, value: isCurrent ? prior.value : UNKNOWN }, private: {} };
+        (await this.look(call, config).catch(() => undefined)) === valueOf(prior));
+    return { state: withValue(config, isCurrent ? valueOf(prior) : UNKNOWN), private: {} };
   }
 
-  async apply(call: Call, { planned }: Proposal<StatusState, object>): Promise<Result> {
-    if (!planned || typeof planned.value === "string") return { state: planned, private: {} };
-    const { path, ...ref } = this.queryOf(call, planned);
-    const client = this.session.forWriting(planned.timeout * 1000, false);
-    const target = await locate(client, ref);
-    const verdict = (live: LiveObject | undefined): Verdict =>
-      valueIn(live, path) === undefined ? { state: "waiting" } : READY;
-    const [outcome] = target ? await waitUntil({ client, report: () => undefined }, [{ ...target, verdict }]) : [];
-    const value = valueIn(outcome?.live, path);
-    if (value !== undefined) return { state: { ...planned, value }, private: {} };
-    const cause = outcome?.live ? `${path} had no value` : "It did not exist";
-    throw new ManifestsError([
-      {
-        object: describe(ref),
-        message: `${cause} after ${planned.timeout} seconds. Check the path, and the controller that should fill it in.`,
-      },
-    ]);
+  async apply(call: Call, { prior, planned }: Proposal<StatusState, object>): Promise<Result> {
+    if (!planned || typeof valueOf(planned) === "string") return { state: planned, private: {} };
+    const { path, sensitive, ...ref } = this.queryOf(call, planned);
+    const client = this.session.forWriting(planned.timeout * 1000, prior === null);
+    const target = await awaitKind(client, ref);
+    const live = target && (await awaitValue(client, target, path));
+    const value = valueIn(live, path);
+    if (value !== undefined) return { state: withValue(planned, value), private: {} };
+    const message = live
+      ? `${path} had no value after ${planned.timeout} seconds. Check the path, and the controller that should fill it in.`
+      : target
+        ? `It did not exist after ${planned.timeout} seconds. Check its name and namespace, and whatever should make it.`
+        : `The cluster did not serve this kind in ${ref.apiVersion} after ${planned.timeout} seconds. Check both, and that its CRD is applied.`;
+    throw new ManifestsError([{ object: describe(target?.ref ?? ref), message }]);
   }
 
   private queryOf(call: Call, { query, values }: StatusState): Query {
@@ -94,7 +104,7 @@ export class StatusResource implements Resource<StatusState> {
   }
 
   private async look(call: Call, state: StatusState): Promise<string | undefined> {
-    const { path, ...ref } = this.queryOf(call, state);
+    const { path, sensitive, ...ref } = this.queryOf(call, state);
     const client = this.session.forReading();
     const target = await locate(client, ref);
     return valueIn(target && (await client.get(target.type, target.ref)), path);
@@ -103,4 +113,25 @@ export class StatusResource implements Resource<StatusState> {
 
 async function locate(client: KubeClient, ref: ObjectRef): Promise<Target | undefined> {
   return (await locateAll(client, [ref]))[0];
+}
+
+/** A controller may have yet to install the kind's CRD. */
+async function awaitKind(client: KubeClient, ref: ObjectRef): Promise<Target | undefined> {
+  for (let attempt = 0; ; attempt++) {
+    const target = await locate(client, ref);
+    if (target || Date.now() >= client.patience.until) return target;
+    await pause(backoffMs(attempt), client.patience.signal);
+    client.discovery.forget(ref.apiVersion);
+  }
+}
+
+/** The object, once the path has a value or the time is up. If it has one already, that takes no right but `get`. */
+async function awaitValue(client: KubeClient, target: Target, path: string): Promise<LiveObject | undefined> {
+  const verdict = (live: LiveObject | undefined): Verdict =>
+    valueIn(live, path) === undefined
+      ? { state: "waiting", detail: live ? `${path} has no value yet` : "It does not exist yet" }
+      : READY;
+  const live = await client.get(target.type, target.ref);
+  const [outcome] = await waitUntil({ client, report: () => undefined }, [{ ...target, live, verdict }]);
+  return outcome?.live;
 }

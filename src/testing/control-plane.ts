@@ -2,10 +2,12 @@ import { randomBytes } from "node:crypto";
 import { mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
+import type { KubeConfig } from "@kubernetes/client-node";
 import { requireConnection } from "../connection/check";
 import { type IssuedCertificate, issueCertificate } from "../connection/issue-certificate";
 import type { ExecOptions } from "../connection/options";
 import { KubeClient } from "../kube/client";
+import { kubeConfigOf } from "../kube/kube-config";
 import { pause } from "../kube/requester";
 import { NAMESPACES } from "../kube/types";
 import type { KubeObject, ObjectRef } from "../manifest/object";
@@ -97,6 +99,11 @@ export class ControlPlane {
   /** What `Cluster` and `connect` take. */
   get connection(): { host: string; clusterCaCertificate: string; exec: ExecOptions } {
     return { host: this.host, clusterCaCertificate: this.clusterCaCertificate, exec: this.exec };
+  }
+
+  /** An administrator's configuration for `@kubernetes/client-node`, which must be installed. */
+  kubeConfig(): KubeConfig {
+    return kubeConfigOf(this.client.requester.transport);
   }
 
   /** A live object, or undefined if there is none. */

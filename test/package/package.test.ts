@@ -1,4 +1,4 @@
-import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { useControlPlane } from "../support/cluster";
@@ -9,9 +9,9 @@ import { Workspace } from "../support/project";
 const cluster = useControlPlane();
 const { devDependencies } = JSON.parse(readFileSync(`${ROOT}/package.json`, "utf8"));
 const example = /```ts\n(.*?)```/s.exec(readFileSync(`${ROOT}/README.md`, "utf8"))![1];
-const PEERS = ["cdktf", "constructs", "@cdktf/provider-kubernetes", "typescript", "@types/node"].map(
-  (name) => `${name}@${devDependencies[name]}`,
-);
+const pinned = (...names: string[]) => names.map((name) => `${name}@${devDependencies[name]}`);
+const PEERS = pinned("cdktf", "constructs", "typescript", "@types/node");
+const OPTIONAL_PEERS = ["@cdktf/provider-kubernetes", "@kubernetes/client-node"];
 
 /** npm tells the scripts that it runs about its own project, which would mislead another npm. */
 const env = Object.fromEntries(
@@ -78,6 +78,7 @@ describe.concurrent("a new project outside the checkout", { timeout: 600_000 }, 
     );
     const { root, exec, local, cdktf, live } = await consumer("packed", [
       tarball,
+      ...pinned(...OPTIONAL_PEERS),
       "jest@29",
       "ts-jest@29",
       "cdktn@0.24.0",
@@ -116,8 +117,24 @@ describe.concurrent("a new project outside the checkout", { timeout: 600_000 }, 
     expect(await live(configMap("typed"))).toBeDefined();
   });
 
-  test("installs from a git URL, tests in node:test through import, and deploys", async () => {
-    const { root, exec, cdktf, live } = await consumer("cloned", [`git+file://${repository}`]);
+  test("installs from a git URL without the optional peers, tests in node:test through import, and deploys", async () => {
+    const { root, exec, local, cdktf, live } = await consumer("cloned", [`git+file://${repository}`]);
+    expect(OPTIONAL_PEERS.filter((name) => existsSync(`${root}/node_modules/${name}`))).toEqual([]);
+    const declarations = ["index", "client", "testing"].map(
+      (name) => `node_modules/cdktf-manifests/dist/lib/${name}.d.ts`,
+    );
+    await local("tsc", "--noEmit", "--strict", "--module", "node16", ...declarations);
+    const needy = `const { App, TerraformStack } = require("cdktf"), { Cluster } = require("cdktf-manifests");
+      const connection = { host: "127.0.0.1:1", token: "unused" };
+      const cluster = (options) => new Cluster(new TerraformStack(new App(), "a"), "b", { ...connection, ...options });
+      for (const use of [
+        () => cluster().kubernetesProvider,
+        () => cluster({ engine: "kubernetes_manifest" }),
+      ]) try { use() } catch (error) { console.log(error.message) }`;
+    expect((await exec("node", "--eval", needy)).stdout.match(/(?<=npm install ).*/g)).toEqual([
+      "@cdktf/provider-kubernetes",
+      "@cdktf/provider-kubernetes",
+    ]);
     expect((await exec("node", "--test", "snapshot.node.mjs")).stdout).toMatch(/pass 1/);
     await cdktf("deploy", "--auto-approve");
     expect((await live(deployment("web")))?.status).toMatchObject({ availableReplicas: 1 });
