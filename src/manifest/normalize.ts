@@ -13,7 +13,7 @@ const SERVER_OWNED_METADATA = [
 ];
 
 /** kubectl's copy of the whole object, which for a Secret holds its values. */
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
 /** Drops what `kubectl get -o yaml` adds to an object. */
 export function withoutServerFields({ status, ...object }: KubeObject): KubeObject {

@@ -9,6 +9,7 @@ import { describe, keyOf, type Manifest, refOf } from "./object";
 import { stagesOf } from "./order";
 import { inDocument, type References, substituted, toManifest, type Transform, transformed } from "./prepare";
 import { type Findings, type Problem, problemsOf } from "../common/problem";
+import { withoutRepeatedItems } from "./repeated-items";
 import { forgottenVariables, Variables, type VariableValue } from "./variables";
 
 export type { References, Transform };
@@ -54,14 +55,17 @@ export function readManifests(options: ReadOptions): ReadResult {
       object: inNamespace(object, namespaced === false ? undefined : (object.metadata.namespace ?? fallback)),
     };
   };
-  const manifests = distinct(objects.map(place), errors);
-  const patches = distinct(patchObjects.map(place), errors);
+  const warnings: Problem[] = [];
+  const settle = (all: readonly Manifest[]): Manifest[] =>
+    distinct(all.map(place), errors).map((manifest) => withoutRepeatedItems(manifest, { errors, warnings }));
+  const [manifests, patches] = [settle(objects), settle(patchObjects)];
 
   if (errors.length + manifests.length + patches.length === 0 && !options.prepared?.length)
     errors.push({ message: "There are no objects, and applying that would delete the whole set. Check the sources." });
   // After any other error, these would only be its echo.
   if (errors.length === 0) errors.push(...reader.variables.unused(), ...wholeSetProblems(manifests, patches));
-  return { manifests, patches, errors, warnings: [...manifests, ...patches].flatMap(forgottenVariables) };
+  warnings.push(...[...manifests, ...patches].flatMap(forgottenVariables));
+  return { manifests, patches, errors, warnings };
 }
 
 class Reader {

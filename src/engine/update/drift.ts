@@ -1,15 +1,16 @@
 import type { LiveObject } from "../../kube/client";
-import { childOf, type FieldPath, isObject, type Json, type JsonObject, toJson } from "../../common/json";
+import { childOf, type FieldPath, isObject, type Json, type JsonObject } from "../../common/json";
 import { isSecret, type KubeObject } from "../../manifest/object";
+import { isSame } from "./fields";
 import {
   entriesOf,
   type FieldSet,
   fieldsOf,
-  hasKey,
   isAppliedBy,
   isLeaf,
   itemFields,
-  keyFieldsOf,
+  keyNamesOf,
+  pairItems,
 } from "./managed-fields";
 
 // A live value may differ from the declared one because the server wrote it another way (2000m as 2, false as
@@ -21,6 +22,10 @@ export interface Difference {
   readonly path: FieldPath;
   /** Undefined where the field or the list item is gone. */
   readonly live: Json | undefined;
+  /** Whether the declaration has nothing there. An added list item has the index after the declared ones. */
+  readonly isAdded?: boolean;
+  /** Whether it is a list whose items have changed places. */
+  readonly isReordered?: boolean;
 }
 
 interface Owners {
@@ -40,8 +45,7 @@ export function driftOf(declared: KubeObject, live: LiveObject, manager: string)
 }
 
 function descend({ ours, all }: Owners, pick: (fields: FieldSet | undefined) => FieldSet | undefined): Owners {
-  const mine = pick(ours);
-  return { ours: mine, all: isLeaf(mine) ? [] : all.map(pick).filter((fields) => fields !== undefined) };
+  return { ours: pick(ours), all: all.map(pick).filter((fields) => fields !== undefined) };
 }
 
 function compare(
@@ -51,7 +55,10 @@ function compare(
   path: FieldPath,
   found: Difference[],
 ): void {
-  if (declared === null || declared === undefined || isLeaf(owners.ours)) return;
+  if (declared === null || declared === undefined) return;
+  // A free-form map whose every key was taken from us looks like a value that we hold as a whole.
+  const isEmptied = isSame(live, {}) && holdsValue(declared);
+  if (isLeaf(owners.ours) && owners.all.every(isLeaf) && !isEmptied) return;
   const isWhole = !owners.ours && owners.all.length > 0 && owners.all.every(isLeaf);
   if (typeof declared !== "object" || isWhole) {
     if (!isSame(declared, live)) found.push({ path, live });
@@ -60,6 +67,10 @@ function compare(
     if (holdsAnything(declared)) found.push({ path, live });
   } else if (Array.isArray(declared)) compareLists(declared, Array.isArray(live) ? live : [], owners, path, found);
   else compareMaps(declared, live, owners, path, found);
+}
+
+function holdsValue(value: Json | undefined): boolean {
+  return typeof value === "object" ? Object.values(value ?? {}).some(holdsValue) : value !== undefined;
 }
 
 function holdsAnything(value: Json | undefined): boolean {
@@ -77,7 +88,7 @@ function compareMaps(
 ): void {
   for (const key of Object.keys(declared)) {
     const field = `f:${key}`;
-    if (isLeaf(owners.ours?.[field])) continue;
+    if (isLeaf(owners.ours?.[field]) && typeof declared[key] !== "object") continue;
     compare(
       declared[key],
       childOf(live, key),
@@ -89,30 +100,28 @@ function compareMaps(
 }
 
 function compareLists(declared: Json[], live: Json[], owners: Owners, path: FieldPath, found: Difference[]): void {
-  const entryKeys = owners.all.flatMap(Object.keys);
-  const sampleKey = entryKeys.find((key) => key.startsWith("k:"));
-  const keyNames = sampleKey && Object.keys(keyFieldsOf(sampleKey));
-  const isSet = entryKeys.some((key) => key.startsWith("v:"));
+  const keyNames = keyNamesOf(owners.all);
+  const indexes = keyNames ? pairItems(live, declared, keyNames) : [...live.keys()];
+  // Moving items changes nobody's ownership. A set of plain values has no order.
+  if (keyNames?.length && !isAscending(indexes)) {
+    found.push({
+      path,
+      live: indexes.map((index) => declared[index ?? -1]).filter((item) => item !== undefined),
+      isReordered: true,
+    });
+    return;
+  }
   declared.forEach((item, index) => {
-    let match = live[index];
-    if (isSet) match = live.find((candidate) => isSame(item, candidate));
-    if (keyNames)
-      match = live.find((candidate) =>
-        hasKey(item, Object.fromEntries(keyNames.map((name) => [name, childOf(candidate, name)]))),
-      );
-    compare(
-      item,
-      match,
-      descend(owners, (fields) => itemFields(fields, item)),
-      [...path, index],
-      found,
-    );
+    const match = live[indexes.indexOf(index)];
+    const itemOwners = descend(owners, (fields) => itemFields(fields, match ?? item));
+    compare(item, match, itemOwners, [...path, index], found);
   });
 }
 
-function isSame(declared: Json, live: Json | undefined): boolean {
-  if (typeof declared === "bigint") return Number(declared) === live;
-  return declared === live || (typeof declared === "object" && toJson(declared) === toJson(live));
+/** Whether those items that are in another list too have the same order there. */
+export function isAscending(steps: readonly (string | number | undefined)[]): boolean {
+  const indexes = steps.filter((step) => step !== undefined).map(Number);
+  return indexes.every((index, position) => index > (indexes[position - 1] ?? -1));
 }
 
 /** The keys of a Secret whose live values are not the declared ones. */

@@ -1,4 +1,4 @@
-import { FIELD_MANAGER, type LiveObject } from "../../kube/client";
+import type { LiveObject } from "../../kube/client";
 import {
   childOf,
   type FieldPath,
@@ -12,7 +12,8 @@ import {
 import { findPaths } from "../../manifest/jsonpath";
 import { groupKindOf, isSecret, type KubeObject, refOf } from "../../manifest/object";
 import { matches } from "../../manifest/selector";
-import { isAppliedBy, ownersOf } from "./managed-fields";
+import { entriesOf, ownersOf } from "./managed-fields";
+import { isOurs } from "./managers";
 import type { ApplyOptions } from "../options";
 
 /** While this annotation stays the same, a Secret keeps the values that it has. */
@@ -24,7 +25,6 @@ const CA_BUNDLES = [
   ".spec.conversion.webhook.clientConfig.caBundle",
   ".spec.caBundle",
 ];
-const isOurs = isAppliedBy(FIELD_MANAGER);
 
 export interface YieldContext {
   readonly options: ApplyOptions;
@@ -32,12 +32,22 @@ export interface YieldContext {
   autoscalersIn(namespace: string): Promise<readonly KubeObject[] | undefined>;
 }
 
-/** The declaration as it should be sent now: the fields that are another writer's keep their live values. */
 export async function withFieldsYielded(
   declared: KubeObject,
   live: LiveObject,
   context: YieldContext,
 ): Promise<KubeObject> {
+  return (await yieldFields(declared, live, context)).wanted;
+}
+
+export interface Yielded {
+  /** The declaration as it should be sent now: the fields that are another writer's keep their live values. */
+  readonly wanted: KubeObject;
+  /** Those fields' places in the live object, and those of the fields that others may add. */
+  readonly yielded: readonly FieldPath[];
+}
+
+export async function yieldFields(declared: KubeObject, live: LiveObject, context: YieldContext): Promise<Yielded> {
   const ignored = (context.options.ignoreFields ?? [])
     .filter((rule) => matches(rule, refOf(declared)))
     .flatMap(({ paths }) => paths);
@@ -51,7 +61,16 @@ export async function withFieldsYielded(
   ];
   // From the back, so that dropping a list item does not shift the paths that follow.
   const distinct = [...new Map(paths.map((path) => [JSON.stringify(path), path])).values()].reverse();
-  return distinct.reduce((object, path) => yieldField(object, path, live, counterpart(path, declared, live)), declared);
+  const pairs = distinct.map((path) => [path, counterpart(path, declared, live)] as const);
+  const injected = injectsCa(declared) ? CA_BUNDLES.flatMap((path) => findPaths(live, path)) : [];
+  return {
+    wanted: pairs.reduce((object, [path, livePath]) => yieldField(object, path, live, livePath), declared),
+    yielded: [
+      ...pairs.flatMap(([, livePath]) => (livePath ? [livePath] : [])),
+      ...ignored.flatMap((path) => findPaths(live, path)),
+      ...injected.filter((path) => !ownersOf(live, path).some(isOurs)),
+    ],
+  };
 }
 
 function yieldField(
@@ -102,6 +121,10 @@ function ownedCounterpart(livePath: FieldPath, live: LiveObject, declared: KubeO
   return path ? [path] : [];
 }
 
+function injectsCa({ apiVersion }: KubeObject): boolean {
+  return /^(admissionregistration|apiextensions|apiregistration)\.k8s\.io\//.test(apiVersion);
+}
+
 function filledByControllers(declared: KubeObject, live: LiveObject): FieldPath[] {
   const isTaken = (path: FieldPath): boolean => {
     const livePath = counterpart(path, declared, live);
@@ -115,7 +138,7 @@ function filledByControllers(declared: KubeObject, live: LiveObject): FieldPath[
     return findPaths(declared, ".data.*").filter(isYielded);
   }
   if (declared.aggregationRule && groupKindOf(declared) === "ClusterRole.rbac.authorization.k8s.io") return [["rules"]];
-  if (!/^(admissionregistration|apiextensions|apiregistration)\.k8s\.io\//.test(declared.apiVersion)) return [];
+  if (!injectsCa(declared)) return [];
   const asksForInjection = Object.keys(declared.metadata.annotations ?? {}).some((name) =>
     /\/inject-(ca|apiserver-ca)/.test(name),
   );
@@ -131,7 +154,13 @@ async function isAutoscaled(declared: KubeObject, live: LiveObject, context: Yie
   const { namespace, name } = declared.metadata;
   if (current === undefined || wanted === current || namespace === undefined) return false;
   const owners = ownersOf(live, REPLICAS);
-  if (wanted === undefined && !owners.some(isOurs)) return false;
+  // A count that is not declared only changes if we, a person or a former tool hold it.
+  if (
+    wanted === undefined &&
+    entriesOf(live).length > 0 &&
+    owners.every(({ manager }) => manager === "kube-controller-manager")
+  )
+    return false;
   // KEDA scales to and from zero itself, and the cluster-proportional autoscaler has no HorizontalPodAutoscaler.
   if (owners.some(({ manager = "" }) => /keda|autoscaler/.test(manager))) return true;
   const autoscalers = await context.autoscalersIn(namespace);

@@ -1,39 +1,18 @@
-import { childOf, type Json, listAt, stringAt, toJson, valueAt } from "../../common/json";
+import { stringAt, toJson, valueAt } from "../../common/json";
 import { findValues } from "../../manifest/jsonpath";
 import { CRD, isBuiltIn } from "../../manifest/kinds";
 import { groupKindOf, isSecret, type KubeObject } from "../../manifest/object";
 import type { WaitFor } from "../options";
+import { type Condition, conditionOf, isBehind } from "./conditions";
 import { READY, type Verdict } from "./wait";
 
-type Rule = (object: KubeObject) => Verdict;
+type Rule = (object: KubeObject, earlier?: KubeObject) => Verdict;
 
 const waiting = (detail: string): Verdict => ({ state: "waiting", detail });
 const failed = (detail: string): Verdict => ({ state: "failed", detail });
 
 function count(object: KubeObject, section: "spec" | "status", field: string, absent = 0): number {
   return Number(valueAt(object, [section, field]) ?? absent);
-}
-
-interface Condition {
-  readonly status: string | undefined;
-  readonly reason: string | undefined;
-  /** Whether it speaks of an earlier version of the object. */
-  readonly isStale: boolean;
-  readonly text: string;
-}
-
-function conditionOf(object: KubeObject, type: string): Condition | undefined {
-  const found = listAt(object, ["status", "conditions"]).find(
-    (each) => stringAt(each, ["type"])?.toLowerCase() === type.toLowerCase(),
-  );
-  if (!found) return undefined;
-  const [status, reason, message] = ["status", "reason", "message"].map((field) => stringAt(found, [field]));
-  const text = `${type}=${status}${reason ? ` (${reason})` : ""}${message ? `: ${message}` : ""}`;
-  return { status, reason, text, isStale: isBehind(object, childOf(found, "observedGeneration")) };
-}
-
-function isBehind(object: KubeObject, observed: Json | undefined): boolean {
-  return typeof observed === "number" && observed < Number(object.metadata.generation);
 }
 
 function requireCondition(object: KubeObject, type: string, status = "True"): Verdict {
@@ -63,7 +42,13 @@ const replicasOf = (object: KubeObject): number => count(object, "spec", "replic
 const updatesOnDelete = (object: KubeObject): boolean =>
   stringAt(object, ["spec", "updateStrategy", "type"]) === "OnDelete";
 
-const deployment: Rule = (object) => {
+/** A controller leaves a failure standing until it gets further, so one from before the wait may be mended by now. */
+function failedIfNew(condition: Condition, earlier: KubeObject | undefined, detail: string): Verdict {
+  const isOld = earlier && toJson(conditionOf(earlier, condition.type)?.source) === toJson(condition.source);
+  return isOld ? waiting(detail) : failed(detail);
+}
+
+const deployment: Rule = (object, earlier) => {
   if (valueAt(object, ["spec", "paused"])) return READY;
   const wanted = replicasOf(object);
   let verdict = reaches(object, [
@@ -75,7 +60,7 @@ const deployment: Rule = (object) => {
   if (verdict === READY && old > 0) verdict = waiting(`${old} old Pods are still running.`);
   const progress = conditionOf(object, "Progressing");
   const hasGivenUp = verdict !== READY && progress?.reason === "ProgressDeadlineExceeded";
-  return hasGivenUp ? failed(`${progress.text} ${verdict.detail}`) : verdict;
+  return hasGivenUp ? failedIfNew(progress, earlier, `${progress.text} ${verdict.detail}`) : verdict;
 };
 
 const statefulSet: Rule = (object) => {
@@ -123,10 +108,11 @@ const definition: Rule = (object) => {
 };
 
 /** By the conventions that most controllers follow. One that reports nothing leaves nothing to wait for. */
-const customResource: Rule = (object) => {
+const customResource: Rule = (object, earlier) => {
+  if (valueAt(object, ["spec", "suspend"]) === true) return READY;
   if (isBehind(object, valueAt(object, ["status", "observedGeneration"]))) return UNSEEN;
   const [stalled, reconciling] = [conditionOf(object, "Stalled"), conditionOf(object, "Reconciling")];
-  if (stalled?.status === "True" && !stalled.isStale) return failed(stalled.text);
+  if (stalled?.status === "True" && !stalled.isStale) return failedIfNew(stalled, earlier, stalled.text);
   if (reconciling?.status === "True") return waiting(reconciling.text);
   const summary = ["Ready", "Available", "Programmed"].find((type) => conditionOf(object, type));
   return summary ? requireCondition(object, summary) : READY;
@@ -167,9 +153,12 @@ function requirement(object: KubeObject, { condition, path = "", value }: WaitFo
   );
 }
 
-/** @param requirements These take the place of the kind's own rule, though a final failure stays one. */
-export function readinessOf(object: KubeObject, requirements: readonly WaitFor[] = []): Verdict {
-  const own = ruleFor(object)?.(object) ?? READY;
+/**
+ * @param requirements These take the place of the kind's own rule, though a final failure stays one.
+ * @param earlier The object as it was when the wait began.
+ */
+export function readinessOf(object: KubeObject, requirements: readonly WaitFor[] = [], earlier?: KubeObject): Verdict {
+  const own = ruleFor(object)?.(object, earlier) ?? READY;
   if (requirements.length === 0) return own;
   const unmet = requirements.map((each) => requirement(object, each)).find((verdict) => verdict !== READY);
   return unmet && own.state === "failed" ? own : (unmet ?? READY);

@@ -89,6 +89,15 @@ test.for([
   ],
   ["Thing", "{status: {conditions: [{type: Ready, status: Unknown}]}}", "waiting", "Ready=Unknown"],
   ["Thing", "{status: {conditions: [{type: Stalled, status: 'True', message: bad source}]}}", "failed", "bad source"],
+  ["Thing", "{spec: {suspend: true}, status: {observedGeneration: -1}}", "ready", ""],
+  ["Thing", "{status: {conditions: [{type: Ready, status: 'False'}, {type: Ready, status: 'True'}]}}", "ready", ""],
+  [
+    "Thing",
+    `{status: {conditions: [{type: Ready, status: 'False', lastTransitionTime: '2031-01-02T00:00:00Z'},
+      {type: Ready, status: 'True', lastTransitionTime: '2031-01-01T00:00:00Z'}]}}`,
+    "waiting",
+    "Ready=False",
+  ],
 ])("%s %s is %s", ([kind, yaml, state, detail]) => {
   const verdict = readinessOf({
     apiVersion: TYPES[kind] ?? "apps/v1",
@@ -98,3 +107,20 @@ test.for([
   });
   expect([verdict.state, verdict.detail ?? ""]).toEqual([state, expect.stringContaining(detail)]);
 });
+
+test.for([
+  ["apps/v1", "Deployment", { type: "Progressing", status: "False", reason: "ProgressDeadlineExceeded" }],
+  ["example.com/v1", "Thing", { type: "Stalled", status: "True" }],
+] as const)(
+  "a failure of a %s %s from before the wait does not end it, and a new one does",
+  ([apiVersion, kind, failure]) => {
+    const failedAt = (lastUpdateTime: string) => ({
+      apiVersion,
+      kind,
+      metadata: { name: "a", generation: 2 },
+      status: { observedGeneration: 2, conditions: [{ ...failure, lastUpdateTime }] },
+    });
+    const [earlier, later] = [failedAt("2031-01-01T00:00:00Z"), failedAt("2031-01-02T00:00:00Z")];
+    expect([earlier, later].map((object) => readinessOf(object, [], earlier).state)).toEqual(["waiting", "failed"]);
+  },
+);
