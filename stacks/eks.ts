@@ -9,7 +9,7 @@ import { IamOpenidConnectProvider } from "@cdktf/provider-aws/lib/iam-openid-con
 import { IamRole } from "@cdktf/provider-aws/lib/iam-role";
 import { IamRolePolicyAttachment } from "@cdktf/provider-aws/lib/iam-role-policy-attachment";
 import { AwsProvider } from "@cdktf/provider-aws/lib/provider";
-import { Fn, TerraformStack, TerraformVariable } from "cdktf";
+import { Fn, TerraformOutput, TerraformStack, TerraformVariable } from "cdktf";
 import { Cluster, Manifests } from "cdktf-manifests";
 import type { Construct } from "constructs";
 
@@ -52,12 +52,35 @@ export class EksStack extends TerraformStack {
       dependsOn: [this.grantAdmin(eks), nodes],
     });
 
-    new Manifests(this, "shop", {
+    const issuer = eks.identity.get(0).oidc.get(0).issuer;
+    const oidc = new IamOpenidConnectProvider(this, "oidc", { url: issuer, clientIdList: ["sts.amazonaws.com"] });
+
+    const shop = new Manifests(this, "shop", {
       cluster,
       files: [path.join(__dirname, "k8s/shop")],
       namespace: "shop",
       createNamespace: true,
-      variables: { ROLE_ARN: this.podRole(eks, "system:serviceaccount:shop:web").arn },
+      variables: { ROLE_ARN: this.podRole(oidc, "shop", "web").arn },
+    });
+
+    const annotations = { "eks.amazonaws.com/role-arn": this.podRole(oidc, "shop", "uploads").arn };
+    const uploads = new Manifests(this, "uploads", {
+      cluster,
+      helm: [
+        {
+          chart: path.join(__dirname, "charts/uploads"),
+          releaseName: "uploads",
+          values: { serviceAccount: { annotations } },
+        },
+      ],
+      namespace: "shop",
+      dependsOn: [shop],
+    });
+
+    // AWS gives the load balancer its name a while after the Service is made. The apply waits for it.
+    const service = { apiVersion: "v1", kind: "Service", name: "uploads", namespace: "shop" };
+    new TerraformOutput(this, "uploads_address", {
+      value: cluster.read(service, ".status.loadBalancer.ingress[0].hostname", { dependsOn: [uploads] }),
     });
 
     new Manifests(this, "tuning", {
@@ -107,14 +130,14 @@ export class EksStack extends TerraformStack {
     });
   }
 
-  private podRole(eks: EksCluster, subject: string): IamRole {
-    const issuer = eks.identity.get(0).oidc.get(0).issuer;
-    const provider = new IamOpenidConnectProvider(this, "oidc", { url: issuer, clientIdList: ["sts.amazonaws.com"] });
-    return new IamRole(this, "web", {
+  /** A role that the Pods of one ServiceAccount may assume (IRSA). Attach to it what they need. */
+  private podRole(oidc: IamOpenidConnectProvider, namespace: string, serviceAccount: string): IamRole {
+    const subject = `system:serviceaccount:${namespace}:${serviceAccount}`;
+    return new IamRole(this, `${serviceAccount}-role`, {
       assumeRolePolicy: trust({
         Action: "sts:AssumeRoleWithWebIdentity",
-        Principal: { Federated: provider.arn },
-        Condition: { StringEquals: { [`${Fn.trimprefix(issuer, "https://")}:sub`]: subject } },
+        Principal: { Federated: oidc.arn },
+        Condition: { StringEquals: { [`${Fn.trimprefix(oidc.url, "https://")}:sub`]: subject } },
       }),
     });
   }

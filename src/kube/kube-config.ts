@@ -1,3 +1,4 @@
+import type { RequestOptions } from "node:https";
 import type * as ClientNode from "@kubernetes/client-node";
 import { loadPeer } from "../common/optional-peer";
 import { ManifestsError } from "../common/problem";
@@ -33,7 +34,7 @@ export function kubeConfigOf({ connection, login }: Transport): ClientNode.KubeC
   };
   config.addAuthenticator({
     isAuthProvider: ({ name }) => name === NAME && login.canRefresh,
-    async applyAuthentication(_user, request) {
+    async applyAuthentication(_user, request: RequestOptions) {
       const { token: current, certificate, key } = await login.current();
       if (current) request.headers = { ...request.headers, Authorization: `Bearer ${current}` };
       if (certificate) Object.assign(request, { cert: certificate, key });

@@ -13,7 +13,7 @@ export interface Program {
   readonly accepts?: { readonly args: readonly string[]; readonly atLeast: readonly [number, number] };
 }
 
-const KUBERNETES = { pinned: "kubernetes-server=1.34.3", accepts: { args: ["--version"], atLeast: [1, 30] } } as const;
+const KUBERNETES = { pinned: "kubernetes-server=1.34.3", accepts: { args: ["--version"], atLeast: [1, 29] } } as const;
 
 export const PROGRAMS = {
   etcd: { name: "etcd", pinned: "etcd=3.4.16", accepts: { args: ["--version"], atLeast: [3, 4] } },

@@ -1,13 +1,14 @@
 import { createServer as createHttpServer, type RequestListener } from "node:http";
 import { createServer } from "node:https";
 import path from "node:path";
-import { json, text } from "node:stream/consumers";
+import { text } from "node:stream/consumers";
 import { SecretV1 } from "@cdktf/provider-kubernetes/lib/secret-v1";
 import { App, LocalBackend, TerraformStack } from "cdktf";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { Cluster, Manifests } from "../../src";
 import { signEksToken } from "../../src/connection/eks-token";
 import { issueCertificate } from "../../src/connection/issue-certificate";
+import { startAuthenticator } from "../support/authenticator";
 import { useControlPlane } from "../support/cluster";
 import { configMap, secret } from "../support/objects";
 import { bareEnv, folder, program, run, succeeds } from "../support/programs";
@@ -60,41 +61,17 @@ const cluster = useControlPlane(async () => {
   sts.ca = path.join(folder({ ca: own.certificate }), "ca");
   sts.proxyUrl = `http://127.0.0.1:${await listen(proxy)}`;
 
-  // As on EKS, the API server hands the token to a webhook, which sends the presigned request with its own cluster's name.
-  const { certificate, key } = issueCertificate({ commonName: "authenticator", hosts: ["127.0.0.1"] });
-  const authenticator = createServer({ cert: certificate, key }, async (request, response) => {
-    const review: any = await json(request);
-    const verdict = await fetch(sts.url + "/" + urlIn(review.spec.token).search, {
-      headers: { "x-k8s-aws-id": "prod", "x-signed-for": urlIn(review.spec.token).origin },
+  const authenticator = await startAuthenticator(async ({ search, origin }) => {
+    const verdict = await fetch(`${sts.url}/${search}`, {
+      headers: { "x-k8s-aws-id": "prod", "x-signed-for": origin },
     });
-    const username = await verdict.text();
-    if (verdict.ok) sts.callers.add(username);
-    response.setHeader("content-type", "application/json").end(
-      JSON.stringify({
-        ...review,
-        status: { authenticated: verdict.ok, user: { username, groups: ["system:masters"] } },
-      }),
-    );
+    if (!verdict.ok) return undefined;
+    const caller = await verdict.text();
+    sts.callers.add(caller);
+    return caller;
   });
-  const server = {
-    server: `https://127.0.0.1:${await listen(authenticator)}`,
-    "certificate-authority-data": Buffer.from(certificate).toString("base64"),
-  };
-  const config = {
-    apiVersion: "v1",
-    kind: "Config",
-    clusters: [{ name: "a", cluster: server }],
-    users: [{ name: "a" }],
-    contexts: [{ name: "a", context: { cluster: "a", user: "a" } }],
-    "current-context": "a",
-  };
-  [service, proxy, authenticator].forEach((each) => cluster.closeLater(each.unref()));
-  return {
-    controllers: false,
-    apiServerFlags: {
-      "authentication-token-webhook-config-file": path.join(folder({ config: JSON.stringify(config) }), "config"),
-    },
-  };
+  [service.unref(), proxy.unref(), authenticator].forEach(cluster.closeLater);
+  return { controllers: false, apiServerFlags: authenticator.apiServerFlags };
 });
 
 afterEach(() => vi.unstubAllEnvs());

@@ -1,11 +1,13 @@
 import path from "node:path";
 import { App, LocalBackend, Testing } from "cdktf";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { yamlOf } from "../../src/testing";
 import { EksStack } from "../../stacks/eks";
 import { ShopStack } from "../../stacks/shop";
-import { folder, succeeds } from "../support/programs";
+import { folder, program, succeeds } from "../support/programs";
 import { Workspace } from "../support/project";
+
+vi.stubEnv("PATH", path.dirname(program("helm")));
 
 test.for([ShopStack, EksStack].map((Stack) => [Stack.name, Stack] as const))(
   "%s matches its snapshots",
