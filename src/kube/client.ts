@@ -112,6 +112,13 @@ export class KubeClient {
     return this.requester.json<LiveObject>(request).catch(ignoring(404));
   }
 
+  /** The columns that `kubectl get` prints for an object. Reading them from its CRD would take another right. */
+  async columnsOf(type: ResourceType, target: Target): Promise<string[]> {
+    const request = { method: "GET", path: objectPath(type, target), headers: accepting("Table") } as const;
+    const table = await this.requester.json<{ columnDefinitions?: { name: string }[] }>(request);
+    return table.columnDefinitions?.map(({ name }) => name) ?? [];
+  }
+
   async list(type: ResourceType, { namespace, metadataOnly, limit, ...selectors }: ListOptions): Promise<ObjectList> {
     const items: LiveObject[] = [];
     const headers = accepting(metadataOnly ? "PartialObjectMetadataList" : undefined);

@@ -11,8 +11,10 @@ import { countHeld, entriesOf, fieldsOf, isAppliedBy, ownersOf } from "./managed
 export const REWRITER = `${FIELD_MANAGER}-rewrite`;
 
 /** The last is the server's name for whoever wrote an object whose `managedFields` were cleared. */
-const BY_HAND =
-  /^(kubectl.*|(oc|helm|k9s|curl|dashboard(-api)?|headlamp.*|(free|open)?lens|node-fetch|Mozilla|GoogleCloudConsole)(\.exe)?|before-first-apply)$/i;
+const COMMAND_LINES = /^(kubectl.*|oc|helm|curl|before-first-apply)(\.exe)?$/;
+/** A browser calls itself Mozilla, and Lens goes by the name of its HTTP library. */
+const DASHBOARDS =
+  /^((kubernetes-)?dashboard(-api)?|k9s|headlamp.*|(free|open)?lens|node-fetch|Mozilla|GoogleCloudConsole|argocd-server|octant|portainer|kubenav|aptakube)(\.exe)?$/i;
 
 /** Tools that apply manifests. While an object is ours, their fields are a deliberate addition, and stay. */
 const DEPLOYERS =
@@ -38,7 +40,8 @@ export function editorsOf(live: LiveObject, declared: KubeObject, isTakeover: bo
   const names = new Set([REWRITER, ...[...copiers, ...former].map(({ manager }) => manager)]);
   return (entry) => {
     const { manager = "", subresource = "scale" } = entry;
-    return subresource === "scale" && !isOurs(entry) && (names.has(manager) || BY_HAND.test(manager));
+    const isPerson = COMMAND_LINES.test(manager) || DASHBOARDS.test(manager);
+    return subresource === "scale" && !isOurs(entry) && (isPerson || names.has(manager));
   };
 }
 

@@ -38,6 +38,11 @@ function reaches(
   );
 }
 
+/** Its controller has been told to leave it alone, so there is nothing to wait for. */
+export function isSuspended(object: KubeObject): boolean {
+  return valueAt(object, ["spec", "suspend"]) === true;
+}
+
 const replicasOf = (object: KubeObject): number => count(object, "spec", "replicas", 1);
 const updatesOnDelete = (object: KubeObject): boolean =>
   stringAt(object, ["spec", "updateStrategy", "type"]) === "OnDelete";
@@ -89,7 +94,7 @@ const job: Rule = (object) => {
     (each) => each?.status === "True",
   );
   if (failure) return failed(failure.text);
-  if (conditionOf(object, "Complete")?.status === "True" || valueAt(object, ["spec", "suspend"])) return READY;
+  if (conditionOf(object, "Complete")?.status === "True" || isSuspended(object)) return READY;
   const [active, succeeded, failures] = ["active", "succeeded", "failed"].map((field) =>
     count(object, "status", field),
   );
@@ -109,7 +114,7 @@ const definition: Rule = (object) => {
 
 /** By the conventions that most controllers follow. One that reports nothing leaves nothing to wait for. */
 const customResource: Rule = (object, earlier) => {
-  if (valueAt(object, ["spec", "suspend"]) === true) return READY;
+  if (isSuspended(object)) return READY;
   if (isBehind(object, valueAt(object, ["status", "observedGeneration"]))) return UNSEEN;
   const [stalled, reconciling] = [conditionOf(object, "Stalled"), conditionOf(object, "Reconciling")];
   if (stalled?.status === "True" && !stalled.isStale) return failedIfNew(stalled, earlier, stalled.text);
