@@ -4,7 +4,7 @@ import { gunzipSync } from "node:zlib";
 import pLimit, { type LimitFunction } from "p-limit";
 import { fromJson } from "../common/json";
 import type { ObjectRef } from "../manifest/object";
-import { ManifestsError } from "../common/problem";
+import { ManifestsError, messageOf } from "../common/problem";
 import { ConnectionError, connectionError, KubeError } from "./errors";
 import type { HttpRequest, Transport } from "./transport";
 
@@ -25,6 +25,8 @@ export interface Patience {
   readonly urgent?: boolean;
   /** Told what the server warns of when it accepts a write or a dry run. */
   readonly onWarning?: (object: ObjectRef, text: string) => void;
+  /** Told why, each time that work has to be tried again. */
+  readonly onRetry?: (cause: string) => void;
 }
 
 /** Enough to hide the round trips to a distant cluster, and well inside the server's default fair share. */
@@ -107,6 +109,7 @@ export class Requester {
         signal?.throwIfAborted();
         const remaining = this.retryUntil(error) - Date.now();
         if (remaining <= 0) throw error;
+        this.patience.onRetry?.(messageOf(error));
         const asked = error instanceof KubeError ? error.retryAfterMs : undefined;
         await pause(Math.min(remaining, asked ?? backoffMs(count)), signal);
       }
