@@ -1,4 +1,5 @@
 import js from "@eslint/js";
+import { createNodeResolver, importX } from "eslint-plugin-import-x";
 import { defineConfig } from "eslint/config";
 import tseslint from "typescript-eslint";
 
@@ -23,6 +24,7 @@ const oneWayImports = Object.entries(layers).map(([layer, allowed]) => {
     (other) => other !== layer && other !== "common" && !allowed.includes(other),
   );
   const patterns = [{ regex: `^(\\.\\./)+(${others.join("|")})(/|$)`, message: "See docs/architecture.md." }];
+  if (layer !== "engine") patterns.push({ regex: "^(\\.\\./)+engine/", message: "Import the engine's index." });
   if (layer !== "constructs") patterns.push({ regex: "^(cdktf($|/)|@cdktf/)", message: "Only constructs uses cdktf." });
   return { files: [`src/${layer}/**`], rules: { "no-restricted-imports": ["error", { patterns }] } };
 });
@@ -40,7 +42,13 @@ export default defineConfig(
   {
     files: ["src/**/*.ts"],
     languageOptions: { parserOptions: { projectService: true } },
+    plugins: { "import-x": importX },
+    settings: {
+      "import-x/extensions": [".ts"],
+      "import-x/resolver-next": [createNodeResolver({ extensions: [".ts", ".js"] })],
+    },
     rules: {
+      "import-x/no-cycle": ["error", { ignoreExternal: true }],
       "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
       "@typescript-eslint/no-floating-promises": "error",
       "@typescript-eslint/no-unsafe-assignment": "error",

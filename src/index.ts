@@ -1,9 +1,10 @@
-export type { ApplyOptions, IgnoreFields, WaitFor } from "./engine/options";
+export type { ApplyOptions, IgnoreFields, WaitFor } from "./engine";
 export type { ConnectionOptions, EksLogin, ExecOptions } from "./connection/options";
 export type { Engine } from "./constructs/binding";
 export { Cluster, type ClusterProps, type EksClusterProps } from "./constructs/cluster";
 export type { Dependency } from "./constructs/dependencies";
 export { Manifests } from "./constructs/manifests";
+export type { MetaArguments } from "./constructs/meta-arguments";
 export type { ManifestsProps } from "./constructs/props";
 export type { ReadOptions } from "./constructs/read";
 export type { Json, JsonObject } from "./common/json";

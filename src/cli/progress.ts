@@ -1,5 +1,5 @@
 import { createLogUpdate } from "log-update";
-import type { ProgressEvent } from "../engine/set";
+import type { ProgressEvent } from "../engine";
 import { describe } from "../manifest/object";
 import { printable } from "../common/problem";
 import { colours, print, printJson, printProblems } from "./output";

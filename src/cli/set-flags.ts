@@ -17,7 +17,18 @@ export interface SourceFlags {
 }
 
 export type SetFlags = SourceFlags &
-  Pick<SetOptions, "wait" | "timeout" | "adopt" | "retain" | "replaceImmutable" | "forceDestroy" | "restartOnChange">;
+  Pick<
+    SetOptions,
+    | "wait"
+    | "timeout"
+    | "adopt"
+    | "retain"
+    | "replaceImmutable"
+    | "forceDestroy"
+    | "restartOnChange"
+    | "protect"
+    | "takeOver"
+  >;
 
 const STANDARD_INPUT = "standard input";
 
@@ -50,6 +61,8 @@ export function withSetFlags(command: Command): Command {
     .option("--create-namespace", "also make the namespace")
     .option("--no-wait", "do not wait for readiness")
     .option("--adopt", "take over objects that belong to no set")
+    .option("--take-over <set>", "make the declared objects of another set this one's; repeat it for more", collect)
+    .option("--protect", "refuse to delete or replace any of these objects, until they are applied without this")
     .option("--replace-immutable", "delete and recreate objects whose immutable fields change")
     .option("--restart-on-change", "roll workloads when their ConfigMaps or Secrets change");
 }
@@ -80,9 +93,21 @@ export async function setFrom(
   flags: SetFlags,
 ): Promise<{ set: SetOptions; moreSources: MoreSources }> {
   const { sources, moreSources } = await sourcesFrom(files, flags);
-  const { wait, timeout, adopt, retain, replaceImmutable, forceDestroy, restartOnChange } = flags;
+  const { wait, timeout, adopt, retain, replaceImmutable, forceDestroy, restartOnChange, protect, takeOver } = flags;
   return {
-    set: { name, ...sources, wait, timeout, adopt, retain, replaceImmutable, forceDestroy, restartOnChange },
+    set: {
+      name,
+      ...sources,
+      wait,
+      timeout,
+      adopt,
+      retain,
+      replaceImmutable,
+      forceDestroy,
+      restartOnChange,
+      protect,
+      takeOver,
+    },
     moreSources,
   };
 }

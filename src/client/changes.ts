@@ -1,6 +1,4 @@
-import { isWrite } from "../engine/plan/compare";
-import { OWNER, PART_OF } from "../engine/ownership/mark";
-import type { Plan } from "../engine/plan/plan";
+import { effectsOf, isPatch, isRemoval, isWrite, OWNER, PART_OF, type Plan, type Step } from "../engine";
 import { isObject, withValueAt } from "../common/json";
 import { MASK, masked, withoutServerFields } from "../manifest/normalize";
 import type { KubeObject, ObjectRef } from "../manifest/object";
@@ -10,7 +8,7 @@ export interface ObjectChange {
   /** `release` leaves the object and takes the set's marks off it. `keep` leaves it as it is. */
   readonly action: "create" | "update" | "replace" | "patch" | "delete" | "release" | "keep";
   readonly object: ObjectRef;
-  /** Why an object that leaves the set is not deleted. */
+  /** Why an object that leaves the set is not deleted, why one goes that was never in it, or where one is taken from. */
   readonly reason?: string;
   readonly before?: KubeObject;
   readonly after?: KubeObject;
@@ -33,30 +31,29 @@ function shown(object: KubeObject | undefined, changedKeys: readonly string[] = 
   );
 }
 
+function bodiesOf(step: Step): Pick<ObjectChange, "before" | "after"> {
+  // The defaults that the server adds to a new object would only bury what the user wrote.
+  if (step.action === "create") return { after: shown(step.body) };
+  if (isWrite(step)) return { before: shown(step.live), after: shown(step.preview ?? step.body, step.diff.secretKeys) };
+  if (isPatch(step))
+    return {
+      before: shown(step.preview && step.live),
+      after: shown(step.preview ?? step.source.object, step.diff.secretKeys),
+    };
+  // Of what only goes along, no more than the metadata was read.
+  return step.action === "delete" && !step.goesWith ? { before: shown(step.live) } : {};
+}
+
 /** @param withBodies Whether to fill in `before` and `after`. */
-export function changesIn({ changes, patches, removals }: Plan, withBodies: boolean): ObjectChange[] {
-  const bodies = (
-    before?: KubeObject,
-    after?: KubeObject,
-    keys?: readonly string[],
-  ): Pick<ObjectChange, "before" | "after"> => (withBodies ? { before: shown(before), after: shown(after, keys) } : {});
-  return [
-    ...changes.filter(isWrite).map(({ action, ref, live, preview, body, secretKeys }) => ({
-      action: action as ObjectChange["action"],
-      object: ref,
-      // The defaults that the server adds to a new object would only bury what the user wrote.
-      ...(action === "create" ? bodies(undefined, body) : bodies(live, preview ?? body, secretKeys)),
-    })),
-    ...patches.filter(isWrite).map(({ ref, live, preview, object, secretKeys }) => ({
-      action: "patch" as const,
-      object: ref,
-      ...bodies(preview && live, preview ?? object, secretKeys),
-    })),
-    ...removals.map(({ action, ref, live, reason }) => ({
-      action: action === "hand over" ? ("keep" as const) : action,
-      object: ref,
-      reason,
-      ...(action === "delete" && bodies(live)),
-    })),
-  ];
+export function changesIn({ steps }: Plan, withBodies: boolean): ObjectChange[] {
+  return steps.flatMap((step) => {
+    if (step.action === "unpatch") return [];
+    const takeover = effectsOf(step).find(({ action }) => action === "take over");
+    return {
+      action: step.action === "hand over" ? "keep" : step.action,
+      object: step.ref,
+      reason: isRemoval(step) ? step.reason : takeover && `taken over: ${takeover.note}`,
+      ...(withBodies && bodiesOf(step)),
+    };
+  });
 }

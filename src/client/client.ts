@@ -1,12 +1,23 @@
-import { applySet } from "../engine/execute/apply";
-import { APPLY_ENTRIES, setName } from "../engine/check-options";
-import { destroySet, planDestroy } from "../engine/execute/destroy";
-import { checkPlan } from "../engine/plan/dry-run";
-import { listInventories, readInventory } from "../engine/ownership/inventory";
-import { type ApplyOptions, timeoutMs } from "../engine/options";
-import { makePlan, type Plan } from "../engine/plan/plan";
-import { type DeclaredSet, labelOf, type ProgressEvent, type Run } from "../engine/set";
-import { Snapshot } from "../engine/read/snapshot";
+import {
+  apply,
+  APPLY_ENTRIES,
+  type ApplyOptions,
+  Approval,
+  type DeclaredSet,
+  destroy,
+  effectsIn,
+  emptySet,
+  labelOf,
+  type Plan,
+  plan,
+  type ProgressEvent,
+  type Run,
+  setName,
+  type SetStatus,
+  STANDALONE,
+  status,
+  timeoutMs,
+} from "../engine";
 import { checkConnection } from "../connection/check";
 import type { ConnectionOptions } from "../connection/options";
 import { KubeClient } from "../kube/client";
@@ -15,7 +26,6 @@ import { Redactor } from "../manifest/redact";
 import { checkShape, options } from "../common/shape";
 import { changesIn, type ObjectChange } from "./changes";
 import { declare, type MoreSources, type SetOptions } from "./declare";
-import { type SetStatus, statusOf } from "./status";
 
 export interface RunOptions {
   /** Stops the run promptly and releases its lease. The next run finishes the job. */
@@ -63,20 +73,15 @@ export class Client {
 
   /** What `apply` would change, as the server's dry run shows it. */
   async diff(set: SetOptions, runOptions: RunOptions = {}): Promise<ObjectChange[]> {
-    return this.run(this.declared(set, runOptions), runOptions, async ({ client, set: declared }) => {
-      const snapshot = new Snapshot(declared);
-      const plan = await checkPlan(client, declared, snapshot, await makePlan(client, declared, snapshot), {
-        isFinal: false,
-        withPreviews: true,
-      });
-      return changesIn(plan, true);
-    });
+    return this.run(this.declared(set, runOptions), runOptions, async (run) =>
+      changesIn(await plan(run, { isFinal: false, withPreviews: true }), true),
+    );
   }
 
   /** Makes the cluster match the set, pruning what has left it. Gives what it set out to change. */
   async apply(set: SetOptions, runOptions: WriteOptions = {}): Promise<ObjectChange[]> {
     return this.run(this.declared(set, runOptions), runOptions, async (run) =>
-      changesIn(await applySet(run, { approve: approval(run, runOptions) }), false),
+      changesIn(await apply(run, approval(run, runOptions)), false),
     );
   }
 
@@ -84,29 +89,15 @@ export class Client {
   async delete(set: DeleteOptions, runOptions: WriteOptions = {}): Promise<ObjectChange[]> {
     const { timeout, retain, forceDestroy } = APPLY_ENTRIES;
     refuseIfAny(checkShape(options({ name: setName, timeout, retain, forceDestroy }), set));
-    return this.run(
-      { name: set.name, namespace: this.namespace, manifests: [], patches: [], options: set },
-      runOptions,
-      async (run) => {
-        const approve = approval(run, runOptions);
-        const plan = await planDestroy(run);
-        await approve(plan);
-        await destroySet(run, approve);
-        return changesIn(plan, false);
-      },
+    return this.run(emptySet({ name: set.name, namespace: this.namespace }, set), runOptions, async (run) =>
+      changesIn((await destroy(run, approval(run, runOptions))).plan, false),
     );
   }
 
   /** The sets in the cluster, with their members and how ready each is. */
   async status({ name, allNamespaces, signal }: StatusOptions = {}): Promise<SetStatus[]> {
-    const client = this.patient({ timeout: STATUS_SECONDS }, signal);
-    const found =
-      name !== undefined && !allNamespaces
-        ? [(await readInventory(client, { name, namespace: this.namespace })) ?? []].flat()
-        : await listInventories(client, allNamespaces ? undefined : this.namespace);
-    return Promise.all(
-      found.filter((each) => (name ?? each.name) === each.name).map((inventory) => statusOf(client, inventory)),
-    );
+    const namespace = allNamespaces ? undefined : this.namespace;
+    return status(this.patient({ timeout: STATUS_SECONDS }, signal), { name, namespace });
   }
 
   close(): void {
@@ -148,36 +139,32 @@ export class Client {
     redactor.hideSecrets([...set.manifests, ...set.patches].map(({ object }) => object));
     const report = (event: ProgressEvent): void =>
       onProgress?.("detail" in event ? { ...event, detail: redactor.text(event.detail) } : event);
-    const stopLogin = (): void => this.kube.requester.transport.login.stop();
-    signal?.addEventListener("abort", stopLogin);
     try {
-      return await work({ client: this.patient(set.options, signal), set, report });
+      return await work({ client: this.patient(set.options, signal), set, policy: STANDALONE, report });
     } catch (error) {
       signal?.throwIfAborted();
       throw error instanceof ManifestsError
         ? new ManifestsError(error.problems.map((problem) => redactor.problem(problem)))
         : error;
-    } finally {
-      signal?.removeEventListener("abort", stopLogin);
     }
   }
 }
 
 /** A plan is made again if another run got in between. The user is asked again only if it came out differently. */
-function approval({ set }: Run, { confirm, force }: WriteOptions): (plan: Plan) => Promise<void> {
+function approval({ set }: Run, { confirm, force }: WriteOptions): (plan: Plan) => Promise<Approval> {
   let approved: string | undefined;
-  return async (plan) => {
-    if (plan.inventory?.stack && !force) {
+  return async (proposed) => {
+    if (proposed.basis.inventory?.stack && !force) {
       throw new ManifestsError(
         `Terraform manages the set ${labelOf(set)}, and its next apply would undo this. Change it there, or use force.`,
       );
     }
-    if (!confirm) return;
-    const changes = changesIn(plan, false);
+    const changes = confirm ? changesIn(proposed, false) : [];
     const summary = JSON.stringify(changes);
-    if (summary !== approved && !(await confirm(changes)))
+    if (confirm && summary !== approved && !(await confirm(changes)))
       throw new ManifestsError("The changes were not confirmed, so nothing was written.");
     approved = summary;
+    return new Approval(effectsIn(proposed));
   };
 }
 

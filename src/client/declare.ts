@@ -1,5 +1,4 @@
-import { APPLY_ENTRIES, checkSelectors, pickApplyOptions, setName } from "../engine/check-options";
-import type { ApplyOptions } from "../engine/options";
+import { APPLY_ENTRIES, type ApplyOptions, checkSelectors, pickApplyOptions, setName } from "../engine";
 import type { Document } from "../manifest/documents";
 import { type Findings, mergeFindings, refuseIfAny } from "../common/problem";
 import { SchemaChecker } from "../manifest/schema/check";

@@ -1,5 +1,4 @@
-export type { ApplyOptions, IgnoreFields, WaitFor } from "../engine/options";
-export type { ProgressEvent } from "../engine/set";
+export type { ApplyOptions, IgnoreFields, MemberStatus, ProgressEvent, SetStatus, WaitFor } from "../engine";
 export type { ConnectionOptions, EksLogin, ExecOptions } from "../connection/options";
 export type { KubeObject, ObjectRef } from "../manifest/object";
 export { formatProblem, ManifestsError, type Problem } from "../common/problem";
@@ -15,4 +14,3 @@ export {
   type WriteOptions,
 } from "./client";
 export { type SetOptions, validate, type Validation } from "./declare";
-export type { MemberStatus, SetStatus } from "./status";

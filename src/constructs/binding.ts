@@ -4,7 +4,9 @@ import { type CheckedConnection, checkConnection } from "../connection/check";
 import { SchemaChecker } from "../manifest/schema/check";
 import { BundledProvider } from "./bundled-provider";
 import { Cleanup } from "./cleanup";
+import { Deletions } from "./deletions";
 import type { Dependency } from "./dependencies";
+import { hasMovedAway } from "./meta-arguments";
 import { officialProvider } from "./official-provider";
 import { TerraformReferences } from "./references";
 import type { SetModel } from "./set-model";
@@ -27,11 +29,11 @@ export class Binding {
   readonly support: StackSupport;
   readonly references: TerraformReferences;
   readonly engine: Engine;
-  readonly sets: SetModel[] = [];
   /** There even with no sets: deleting a removed set takes its provider. */
   readonly bundledProvider: BundledProvider | undefined;
   /** There only with a set, so that a `Cluster` with none can be removed. */
   cleanup: Cleanup | undefined;
+  private readonly added: SetModel[] = [];
   private official: KubernetesProvider | undefined;
   private result: CheckedConnection | undefined;
   private checker: { readonly sets: number; readonly schemas: SchemaChecker } | undefined;
@@ -50,9 +52,14 @@ export class Binding {
   }
 
   add(set: SetModel): void {
-    this.sets.push(set);
-    if (this.bundledProvider)
-      this.cleanup ??= new Cleanup(this, this.bundledProvider, this.allOfStack.indexOf(this) + 1);
+    this.added.push(set);
+    if (!this.bundledProvider || this.cleanup) return;
+    this.cleanup = new Cleanup(this, this.bundledProvider, this.allOfStack.indexOf(this) + 1);
+    new Deletions(this, this.bundledProvider, this.cleanup.friendlyUniqueId);
+  }
+
+  get sets(): SetModel[] {
+    return this.added.filter(({ construct }) => !hasMovedAway(construct));
   }
 
   private get allOfStack(): Binding[] {
@@ -77,8 +84,8 @@ export class Binding {
   }
 
   setsElsewhere(): SetModel[] {
-    const here = this.setsOnSameHost();
-    return this.allOfStack.flatMap(({ sets }) => sets).filter((set) => !here.includes(set));
+    const here = new Set(this.setsOnSameHost());
+    return this.allOfStack.flatMap(({ sets }) => sets).filter((set) => !here.has(set));
   }
 
   /** Knows the CRDs of all these sets. */

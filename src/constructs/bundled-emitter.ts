@@ -4,9 +4,11 @@ import type { Findings } from "../common/problem";
 import { type Entries, inertJson, type StoredOptions, toEntries } from "../stack/entries";
 import type { StackFile } from "../stack/files";
 import { FOLDER } from "../stack/names";
+import { RUN_TEMPLATE } from "../stack/review-names";
 import type { Attributes } from "./attributes";
 import type { BundledProvider } from "./bundled-provider";
 import type { Emitter } from "./emitter";
+import { instanceKeyOf, preventsDestroy } from "./meta-arguments";
 import type { SetModel } from "./set-model";
 
 /** One `manifests_set` resource, and the files that it reads. */
@@ -29,7 +31,9 @@ export class BundledEmitter implements Emitter {
       ...applyOptions,
       sharedNamespace: loaded.sharedNamespace && keyOf(refOf(loaded.sharedNamespace.object)),
       migrating: settings.migrateFrom?.length ? true : undefined,
+      preventDestroy: preventsDestroy(construct) || undefined,
     };
+    const instanceKey = instanceKeyOf(construct);
     const options = inertJson(stored);
     const values = references.valuesFor([
       options,
@@ -44,7 +48,9 @@ export class BundledEmitter implements Emitter {
         patches: loaded.patches.length > 0 ? patches.entries : undefined,
       },
       templates: {
+        key: instanceKey && `\${${instanceKey}}`,
         stack: this.provider.stateId,
+        run: RUN_TEMPLATE,
         values,
         secret_values: references.valuesFor([this.secrets()], values),
       },

@@ -1,9 +1,9 @@
 import { TerraformProvider, Token } from "cdktf";
-import type { Claims } from "../stack/claims";
+import { literalCredentials, withCredentialsMasked } from "../stack/credentials";
 import { inertJson } from "../stack/entries";
 import type { StackFile } from "../stack/files";
 import { launcherFiles } from "../stack/launchers";
-import { FOLDER, PROVIDER } from "../stack/names";
+import { FOLDER, PROVIDER, setAddress } from "../stack/names";
 import { type Attributes, hclAttributes, jsonAttributes } from "./attributes";
 import type { Binding } from "./binding";
 import { bundleFile } from "./stack-folder";
@@ -46,21 +46,30 @@ export class BundledProvider extends TerraformProvider {
   private attributes(): Attributes {
     const { binding } = this;
     binding.support.requireValid();
-    const cluster = inertJson(binding.checked.connection);
-    const claims: Claims = Object.fromEntries(binding.setsOnSameHost().map((set) => [set.name, set.claim()]));
+    const { connection } = binding.checked;
+    const sets = binding.setsOnSameHost();
+    const fixed = new Set(
+      sets.filter((set) => !set.isRepeated).map(({ construct }) => setAddress(construct.friendlyUniqueId)),
+    );
+    const roster = Object.fromEntries(sets.map((set) => [set.name, set.rosterEntry(binding, fixed)]));
     const others = binding.setsElsewhere().map(({ name }) => name);
     return {
-      literal: { cluster, sets: inertJson(claims), other_sets: others.length > 0 ? inertJson(others) : undefined },
-      templates: { values: binding.references.valuesFor([cluster]) },
+      literal: {
+        cluster: inertJson(withCredentialsMasked(connection)),
+        credentials: literalCredentials(connection).length > 0 ? FOLDER.cluster(this.alias) : undefined,
+        sets: inertJson(roster),
+        other_sets: others.length > 0 ? inertJson(others) : undefined,
+      },
+      templates: { values: binding.references.valuesFor([inertJson(connection)]) },
     };
   }
 
   private files(): StackFile[] {
     const { connection } = this.binding.checked;
     const { eks, proxyUrl } = connection;
-    const forCommandLine = { path: FOLDER.cluster(this.alias), content: inertJson(connection), mode: 0o600 };
+    const whole = { path: FOLDER.cluster(this.alias), content: inertJson(connection), mode: 0o600 };
     return [
-      forCommandLine,
+      whole,
       ...launcherFiles(),
       bundleFile("provider"),
       ...(eks ? [bundleFile("eks-token")] : []),

@@ -9,6 +9,7 @@ import type { Findings, Problem } from "../common/problem";
 import { checkShape, options, text } from "../common/shape";
 import type { ObjectRef } from "../manifest/object";
 import { Binding, type ClusterSettings, type Engine } from "./binding";
+import { CLUSTER } from "./cluster-symbol";
 import { type Dependency, dependsOnEntry, nodeDependencies } from "./dependencies";
 import { Read, type ReadOptions } from "./read";
 
@@ -29,12 +30,10 @@ export interface EksClusterProps
   readonly certificateAuthority: string;
 }
 
-export { dependsOnEntry };
 const COMMON_ENTRIES = {
   dependsOn: dependsOnEntry,
   engine: v.optional(v.picklist(["bundled", "kubernetes_manifest"])),
 };
-const CLUSTER = Symbol.for("cdktf-manifests/Cluster");
 
 /** Accepts these names with any value: their values are checked with the connection. */
 function namesOf(entries: object): Record<string, v.GenericSchema> {
@@ -80,11 +79,6 @@ export class Cluster extends Construct {
             .replace(/^host\b/, "endpoint")
             .replace(/^clusterCaCertificate\b/, "certificateAuthority");
     return cluster;
-  }
-
-  /** @internal */
-  static isCluster(value: unknown): value is Cluster {
-    return isObject(value) && CLUSTER in value;
   }
 
   private readonly settings: ClusterSettings;

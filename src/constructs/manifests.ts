@@ -7,8 +7,9 @@ import { sha256Of } from "../common/sha256";
 import { SET_RESOURCE } from "../stack/names";
 import { hclAttributes, jsonAttributes } from "./attributes";
 import { BundledEmitter } from "./bundled-emitter";
-import { Cluster } from "./cluster";
+import { isCluster } from "./cluster-symbol";
 import type { Emitter } from "./emitter";
+import { hasMovedAway, metaArgumentsOf } from "./meta-arguments";
 import type { ManifestsProps } from "./props";
 import { SetModel } from "./set-model";
 import { StackSupport } from "./stack-support";
@@ -23,9 +24,13 @@ export class Manifests extends TerraformResource {
   private readonly emitter: Emitter;
 
   constructor(scope: Construct, id: string, props: ManifestsProps) {
-    const binding = Cluster.isCluster(props?.cluster) ? props.cluster.bindingFor(scope) : undefined;
+    const binding = isCluster(props?.cluster) ? props.cluster.bindingFor(scope) : undefined;
     const provider = binding?.bundledProvider;
-    super(scope, id, { terraformResourceType: provider ? SET_RESOURCE : "terraform_data", provider });
+    super(scope, id, {
+      ...metaArgumentsOf(props),
+      terraformResourceType: provider ? SET_RESOURCE : "terraform_data",
+      provider,
+    });
     fitForTerrain(this);
     const model = (this.model = new SetModel(this, props, binding));
     this.emitter = provider ? new BundledEmitter(model, provider) : new StockEmitter(model);
@@ -33,13 +38,13 @@ export class Manifests extends TerraformResource {
     this.support.contributions.push({
       construct: this,
       isSet: true,
-      check: () => this.check(),
-      files: () => this.emitter.files(),
-      extraBlocks: () => this.extraBlocks(),
+      check: () => (hasMovedAway(this) ? mergeFindings([]) : this.check()),
+      files: () => (hasMovedAway(this) ? [] : this.emitter.files()),
+      extraBlocks: () => (hasMovedAway(this) ? {} : this.extraBlocks()),
     });
   }
 
-  /** The set's name in the cluster, which `terraform import` and the command line take. */
+  /** The set's name in the cluster, which `terraform import` and the command line take. An instance's has `--KEY` after it. */
   get setName(): string {
     return this.model.name;
   }
@@ -63,6 +68,7 @@ export class Manifests extends TerraformResource {
 
   override toTerraform(): object {
     const own = super.toTerraform() as { resource?: object };
+    if (hasMovedAway(this)) return own;
     const { resource, removed } = this.extraBlocks();
     return { ...own, resource: { ...own.resource, ...resource }, removed };
   }

@@ -8,6 +8,7 @@ import { hasPlaceholder } from "../common/placeholders";
 import { START_SCRIPT } from "../stack/launchers";
 import { FOLDER } from "../stack/names";
 import type { Binding } from "./binding";
+import { CredentialFiles } from "./credential-files";
 import { expressionFor, portableTemplate } from "./templates";
 import { fitForTerrain } from "./terrain";
 
@@ -23,9 +24,10 @@ export function officialProvider(binding: Binding): KubernetesProvider {
     "/lib/provider",
     `${binding.scope.node.path}: ${binding.engine === "bundled" ? "kubernetesProvider" : "the kubernetes_manifest engine"}`,
   );
+  const credentials = new CredentialFiles(binding);
   const connection = (): Connection => {
     binding.support.requireValid();
-    return binding.checked.connection;
+    return credentials.connection;
   };
   const template = (text: string): string => portableTemplate(binding.references.partsOf(text));
   /** @param normalise Does in Terraform, to a value that is a reference, what synth has done to a literal. */
@@ -43,7 +45,7 @@ export function officialProvider(binding: Binding): KubernetesProvider {
     });
   const pem = (value: string): string => `try(base64decode(replace(${value}, "/\\\\s/", "")), ${value})`;
   const exec = (): KubernetesProviderExec | undefined => {
-    const plugin = execOf(binding.checked.connection, binding.engine === "bundled");
+    const plugin = execOf(connection(), binding.engine === "bundled");
     return (
       plugin && {
         apiVersion: plugin.apiVersion ?? DEFAULT_EXEC_API_VERSION,
@@ -89,7 +91,10 @@ export function officialProvider(binding: Binding): KubernetesProvider {
     configPath: EMPTY_KUBECONFIG,
     ...{ configContext: "", configContextAuthInfo: "", configContextCluster: "", username: "", password: "" },
   });
-  binding.support.contributions.push({ construct: provider, files: () => [{ path: EMPTY_KUBECONFIG, content: "" }] });
+  binding.support.contributions.push({
+    construct: provider,
+    files: () => [{ path: EMPTY_KUBECONFIG, content: "" }, ...credentials.files],
+  });
   return fitForTerrain(provider);
 }
 

@@ -1,16 +1,17 @@
 import * as v from "valibot";
-import { APPLY_ENTRIES, setName } from "../engine/check-options";
-import type { ApplyOptions } from "../engine/options";
+import { APPLY_ENTRIES, type ApplyOptions, setName } from "../engine";
 import { isObject } from "../common/json";
 import { hasPlaceholder } from "../common/placeholders";
 import type { Problem } from "../common/problem";
 import { checkShape, formatted, options } from "../common/shape";
 import { sourceEntries, type SourceOptions } from "../sources/options";
-import { Cluster, dependsOnEntry } from "./cluster";
-import type { Dependency } from "./dependencies";
+import type { Cluster } from "./cluster";
+import { isCluster } from "./cluster-symbol";
+import { type Dependency, dependsOnEntry } from "./dependencies";
+import { META_ENTRIES, type MetaArguments } from "./meta-arguments";
 import type { TerraformReferences } from "./references";
 
-export interface ManifestsProps extends SourceOptions, ApplyOptions {
+export interface ManifestsProps extends SourceOptions, ApplyOptions, MetaArguments {
   readonly cluster: Cluster;
   /** The set's name in the cluster. @default - made from the stack's name and the construct's path */
   readonly name?: string;
@@ -33,6 +34,7 @@ const LITERAL_OPTIONS = [
   "urls",
   "kustomize",
   "migrateFrom",
+  "takeOver",
   "wait",
   "timeout",
   "restartOnChange",
@@ -53,9 +55,11 @@ export function checkProps(
     hasPlaceholder(JSON.stringify(encoded[name], (_key, value: unknown) => (typeof value === "bigint" ? 0 : value))),
   );
   const schema = options({
-    cluster: v.custom(Cluster.isCluster, "must be a Cluster."),
+    cluster: v.custom(isCluster, "must be a Cluster."),
     ...sourceEntries((value) => references.isReference(value)),
     ...APPLY_ENTRIES,
+    ...META_ENTRIES,
+    provider: v.optional(v.never("cannot be given: the cluster option chooses the provider.")),
     name: v.optional(setName),
     dependsOn: dependsOnEntry,
     migrateFrom: v.optional(v.array(address)),

@@ -21,7 +21,16 @@ export class TerraformReferences implements References {
 
   /** Whether any reference so far is more than an input variable, and so may make Terraform apply something first. */
   get mayWaitForResources(): boolean {
-    return [...this.expressions.values()].some((expression) => !/^var\.[\w-]+$/.test(expression));
+    return [...this.expressions.values()].some(
+      (expression) => !/^(var\.[\w-]+|each\.key|count\.index)$/.test(expression),
+    );
+  }
+
+  /** Whether some text has a placeholder for `each` or `count`. */
+  dependsOnInstance(text: string): boolean {
+    return placeholdersIn(text).some((name) =>
+      /(?<![\w.-])(each\.(key|value)|count\.index)\b/.test(this.expressions.get(name) ?? ""),
+    );
   }
 
   isReference(value: unknown): boolean {
@@ -111,7 +120,7 @@ export class TerraformReferences implements References {
   }
 
   /** The name comes from the expression alone, so it is the same in every set and on every machine. */
-  private register(expression: string): string {
+  register(expression: string): string {
     const name = READABLE_EXPRESSION.test(expression) ? expression : `expression-${sha256Of(expression).slice(0, 10)}`;
     this.expressions.set(name, expression);
     return placeholder(name);

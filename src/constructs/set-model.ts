@@ -1,15 +1,14 @@
 import { type TerraformResource, TerraformStack } from "cdktf";
-import { checkSelectors, pickApplyOptions } from "../engine/check-options";
-import type { ApplyOptions } from "../engine/options";
+import { type ApplyOptions, checkSelectors, pickApplyOptions, slugOf } from "../engine";
 import { stringAt } from "../common/json";
 import { describe, keyOf, type Manifest, refOf } from "../manifest/object";
 import { type Findings, mergeFindings, type Problem } from "../common/problem";
 import { sha256Of } from "../common/sha256";
 import { type LoadedSet, loadSet } from "../sources/load";
-import { type Claim, claimedObjects } from "../stack/claims";
-import { setAddress } from "../stack/names";
+import { type RosterEntry, rosterObjects } from "../stack/roster";
 import type { Binding } from "./binding";
 import { dependsOnFor, nodeDependencies } from "./dependencies";
+import { hasDependsOnOverride, instanceKeyOf, metaArgumentProblems } from "./meta-arguments";
 import { checkProps, type ManifestsProps } from "./props";
 import { TerraformReferences } from "./references";
 
@@ -71,38 +70,54 @@ export class SetModel {
     ];
   }
 
-  claim(): Claim {
+  /**
+   * @param reader The cluster whose provider will read it.
+   * @param fixedSets The addresses of the sets that have no instances.
+   */
+  rosterEntry(reader: Binding, fixedSets: ReadonlySet<string>): RosterEntry {
     const { construct, binding } = this;
     const dependsOn = this.dependsOn();
-    const isOrdered = dependsOn.length > 0 || "depends_on" in overridesOf(construct);
-    const earlier = (binding?.setsOnSameHost() ?? [])
-      .filter((set) => !isCounted(set.construct))
-      .map((set) => setAddress(set.construct.friendlyUniqueId))
-      .filter((address) => dependsOn.includes(address));
+    const isOrdered = dependsOn.length > 0 || hasDependsOnOverride(construct);
+    const earlier = dependsOn.filter((address) => fixedSets.has(address));
+    const namespace = binding?.checked.connection.namespace;
     return {
       address: construct.friendlyUniqueId,
+      namespace: namespace === reader.checked.connection.namespace ? undefined : namespace,
+      isRepeated: this.isRepeated || undefined,
       hasDependencies: isOrdered || this.references.mayWaitForResources || undefined,
       cleanup: binding?.cleanup?.address,
       after: earlier.length > 0 ? earlier : undefined,
       forceDestroy: this.applyOptions.forceDestroy,
-      objects: claimedObjects(this.loaded.manifests.map(({ object }) => refOf(object))),
+      objects: rosterObjects(this.loaded.manifests.map(({ object }) => refOf(object))),
     };
+  }
+
+  /** Whether it has `count` or `forEach`. An instance can be destroyed while what depends on the set stays. */
+  get isRepeated(): boolean {
+    return instanceKeyOf(this.construct) !== undefined;
   }
 
   check(): Findings {
     const { loaded, binding } = this;
     if (loaded === NOTHING || !binding) return { errors: this.checkedProps?.problems ?? [], warnings: [] };
-    const all = [loaded, binding.schemas.check(loaded), { errors: this.clashes(binding), warnings: [] }];
+    const all = [
+      loaded,
+      binding.schemas.check(loaded),
+      { errors: [...this.clashes(binding), ...metaArgumentProblems(this.construct)], warnings: [] },
+    ];
     if (loaded.errors.length === 0)
       all.push(checkSelectors(this.applyOptions, [...loaded.manifests, ...loaded.patches]));
     return mergeFindings(all);
   }
 
-  /** What this set declares for itself alone. */
+  /** What this set declares for itself alone. A name that depends on the instance is only known at plan. */
   private get exclusive(): Map<string, Manifest> {
     const { manifests, sharedNamespace } = this.loaded;
     return (this.byKey ??= new Map(
-      manifests.filter((each) => each !== sharedNamespace).map((each) => [keyOf(refOf(each.object)), each]),
+      manifests
+        .filter((each) => each !== sharedNamespace)
+        .map((each) => [keyOf(refOf(each.object)), each] as const)
+        .filter(([key]) => !this.references.dependsOnInstance(key)),
     ));
   }
 
@@ -121,24 +136,9 @@ export class SetModel {
   }
 }
 
-function overridesOf(construct: TerraformResource): object {
-  return (construct as unknown as { rawOverrides: object }).rawOverrides;
-}
-
-/** Such a resource can be destroyed while what depends on it stays. */
-function isCounted(construct: TerraformResource): boolean {
-  const overrides = overridesOf(construct);
-  return (construct.count ?? construct.forEach) !== undefined || "count" in overrides || "for_each" in overrides;
-}
-
 /** `prod.shop` for `prod/shop`. Where a path has to be altered to be a name, a hash of it keeps the name unique. */
 function defaultName(path: string): string {
-  const parts = path.split("/").map((id) =>
-    id
-      .toLowerCase()
-      .replace(/[^a-z\d]+/g, "-")
-      .replace(/^-|-$/g, ""),
-  );
+  const parts = path.split("/").map(slugOf);
   const name = parts.filter(Boolean).join(".");
   if (parts.join("/") === path && name.length <= LONGEST_DEFAULT_NAME) return name;
   const hash = sha256Of(path).slice(0, 8);

@@ -1,6 +1,5 @@
 import * as v from "valibot";
-import { candidatesFor, jsonPath, SELECTOR_ENTRIES, unmatchedSelector } from "../engine/check-options";
-import { timeoutMs } from "../engine/options";
+import { candidatesFor, jsonPath, SELECTOR_ENTRIES, timeoutMs, unmatchedSelector } from "../engine";
 import { describe, isSecret, type Manifest, refOf } from "../manifest/object";
 import { abridge, type Problem } from "../common/problem";
 import type { Selector } from "../manifest/selector";
@@ -52,6 +51,13 @@ export class Status extends Companion {
     if (problems.length > 0 || this.model.loaded.errors.length > 0) return problems;
     const [first, ...others] = candidatesFor(selector, this.declared());
     if (!first) return [unmatchedSelector("The selector of status()", selector, this.declared())];
+    if (this.model.references.dependsOnInstance(inertJson([refOf(first.object), path])))
+      return [
+        {
+          message:
+            "status() gives one value, but this object differs for each instance of the set. Use cluster.read() with its name.",
+        },
+      ];
     if (others.length > 0) {
       const names = abridge([first, ...others].map(({ object }) => describe(refOf(object))));
       return [

@@ -31,6 +31,11 @@ export const setName = formatted({
   advice: DNS_SUBDOMAIN.advice.replace("253", "200"),
 });
 
+const setLabel = formatted({
+  pattern: /^([-a-z\d]+\/)?[-a-z\d.]+$/,
+  advice: "Give a set's name, such as prod.shop, as `cdktf-manifests status` lists it.",
+});
+
 const MAX_TIMEOUT_SECONDS = 86_400;
 const selection = v.optional(v.union([v.boolean(), v.array(options(SELECTOR_ENTRIES))]));
 const waitFor = v.pipe(
@@ -64,6 +69,8 @@ export const APPLY_ENTRIES = {
   retain: selection,
   replaceImmutable: selection,
   forceDestroy: selection,
+  protect: selection,
+  takeOver: v.optional(v.array(setLabel)),
 } satisfies Record<keyof ApplyOptions, v.GenericSchema>;
 
 /** The apply options among other options. */
@@ -107,7 +114,7 @@ export function checkSelectors(
   all: ApplyOptions,
   manifests: readonly Manifest[],
 ): { errors: Problem[]; warnings: Problem[] } {
-  const missed = (option: "waitFor" | "ignoreFields" | "adopt" | "retain" | "replaceImmutable"): Problem[] => {
+  const missed = (option: keyof ApplyOptions): Problem[] => {
     const selectors: unknown = all[option];
     return (Array.isArray(selectors) ? (selectors as Selector[]) : []).flatMap((selector, index) =>
       candidatesFor(selector, manifests).length > 0
@@ -117,6 +124,6 @@ export function checkSelectors(
   };
   return {
     errors: missed("waitFor"),
-    warnings: (["ignoreFields", "adopt", "retain", "replaceImmutable"] as const).flatMap(missed),
+    warnings: (["ignoreFields", "adopt", "retain", "replaceImmutable", "protect"] as const).flatMap(missed),
   };
 }

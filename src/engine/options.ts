@@ -36,6 +36,21 @@ export interface ApplyOptions {
   readonly replaceImmutable?: Selection;
   /** Also deletes claims, volumes, adopted objects, and Namespaces and CRDs that others use. @default false */
   readonly forceDestroy?: Selection;
+  /**
+   * A plan fails rather than delete or replace these objects, or with `true` any. The protection is recorded on the
+   * object, so it takes an apply of its own to lift it: removing an object together with its selector is refused too.
+   * @example [{ kind: "StatefulSet", name: "postgres" }]
+   * @default false
+   */
+  readonly protect?: Selection;
+  /**
+   * Names of other sets, as `name` or `namespace/name`. Those of their objects that this set declares become its full
+   * members, with their UIDs, and the other set never deletes them. Give the set's own name to recover from a lost
+   * state. Remove the option once it has been applied.
+   * @example ["prod.shop"]
+   * @default - none
+   */
+  readonly takeOver?: readonly string[];
 }
 
 export function timeoutMs({ timeout = 600 }: ApplyOptions): number {

@@ -13,6 +13,12 @@ export function labelOf({ namespace, name }: SetId): string {
   return `${namespace}/${name}`;
 }
 
+/** @param label `namespace/name`, or a name alone. */
+export function parseLabel(label: string, defaultNamespace = ""): SetId {
+  const [name = "", namespace = defaultNamespace] = label.split("/").reverse();
+  return { namespace, name };
+}
+
 export interface Declared extends Manifest {
   /** Its key as the stack spells it, placeholders and all. */
   readonly declaredAs?: string;
@@ -22,38 +28,17 @@ export interface Declared extends Manifest {
   readonly lacks?: "values" | "secret data";
 }
 
-/** What the other sets of a Terraform stack declare now. */
-export interface Neighbours {
-  /** Whether the set with this name still declares an object. */
-  declares(setName: string, ref: ObjectRef, declaredAs?: string): boolean;
-  /** The other sets that declare an object, and those that may, by a name that only they can resolve. */
-  heirsOf(ref: ObjectRef, declaredAs?: string): { readonly setName: string; readonly unresolvedKey?: string }[];
-}
-
-/** What Terraform knows of a set, and other callers do not. */
-export interface TerraformContext {
-  /** Stands for the Terraform state. Only sets of one state hand objects to each other. */
-  readonly stack: string;
-  /** Stands for the resource instance, and tells a replaced one from its successor. */
-  readonly instance: string;
-  readonly isNew: boolean;
-  /** Whether the last apply stopped short. */
-  readonly isUnfinished: boolean;
-  /** Whether something that runs earlier could still provide what the set needs. */
-  readonly hasDependencies: boolean;
-  /** Whether it takes objects over from other Terraform resources. */
-  readonly isMigrating: boolean;
-  /** The members and patches that the state has. */
-  readonly remembered: readonly ObjectRef[];
-  readonly rememberedPatches: readonly ObjectRef[];
-  readonly neighbours: Neighbours;
-}
-
 export interface DeclaredSet extends SetId {
   readonly manifests: readonly Declared[];
   readonly patches: readonly Declared[];
   readonly options: ApplyOptions;
-  readonly terraform?: TerraformContext;
+  /** Objects and patches whose very names are not known yet. They cannot be looked up. */
+  readonly unnamed?: readonly Declared[];
+}
+
+/** A set that declares nothing. Applying it is a destroy. */
+export function emptySet({ name, namespace }: SetId, options: ApplyOptions): DeclaredSet {
+  return { name, namespace, manifests: [], patches: [], options };
 }
 
 /** An object that exists. */
@@ -62,6 +47,7 @@ export interface Existing {
   readonly live: LiveObject;
 }
 
+/** What a run is doing. */
 export type ProgressEvent =
   | {
       readonly type: "created" | "updated" | "replaced" | "patched" | "ready" | "deleted" | "released";
@@ -70,9 +56,68 @@ export type ProgressEvent =
   | { readonly type: "waiting"; readonly object: ObjectRef; readonly detail: string }
   | { readonly type: "notice"; readonly summary: string; readonly detail: string };
 
-/** One apply or destroy of one set. */
-export interface Run {
+/** What the other sets of a Terraform state declare now. */
+export interface Neighbours {
+  /** Whether a set still declares an object. */
+  declares(set: SetId, ref: ObjectRef, declaredAs?: string): boolean;
+  /** The other sets that declare an object, and those that may, by a name that only they can resolve. */
+  declarersOf(ref: ObjectRef, declaredAs?: string): Declarer[];
+}
+
+export interface Declarer extends SetId {
+  /** The key with placeholders that may turn out to be the object's. */
+  readonly unresolvedKey?: string;
+  /** Whether it has `count` or `forEach`, and so stands for any number of sets. */
+  readonly isRepeated?: boolean;
+}
+
+/** What a front, Terraform or the client, knows of a set and demands of a run. */
+export interface Policy {
+  /** The id of the Terraform state, for marks and the inventory. Without one, they keep the id that they have. */
+  readonly stateId: string | undefined;
+  /** Whether the run may treat as its own what carries this id. */
+  owns(stateId: string | undefined): boolean;
+  /** Stands for the resource instance, and tells a replaced one from its successor. */
+  readonly instance: string | undefined;
+  /** Whether the front knows that the last apply stopped short. */
+  readonly isUnfinished: boolean;
+  /** Whether something that runs earlier could still provide what the set needs. */
+  readonly hasDependencies: boolean;
+  /** Whether it takes objects over from other Terraform resources. */
+  readonly isMigrating: boolean;
+  /** Refuses every deletion and replacement, as Terraform's `prevent_destroy` asks. */
+  readonly preventsDestroy: boolean;
+  /** The members and patches that the front has a record of. */
+  readonly remembered: readonly ObjectRef[];
+  readonly rememberedPatches: readonly ObjectRef[];
+  /** The set's name and namespace when it was last applied, if they have changed. */
+  readonly formerly: SetId | undefined;
+  readonly neighbours: Neighbours;
+}
+
+/** For a front with no state, whose sets hand nothing to each other. */
+export const STANDALONE: Policy = {
+  stateId: undefined,
+  owns: () => true,
+  instance: undefined,
+  isUnfinished: false,
+  hasDependencies: false,
+  isMigrating: false,
+  preventsDestroy: false,
+  remembered: [],
+  rememberedPatches: [],
+  formerly: undefined,
+  neighbours: { declares: () => true, declarersOf: () => [] },
+};
+
+/** A set, and the cluster to compare it with. */
+export interface Context {
   readonly client: KubeClient;
   readonly set: DeclaredSet;
+  readonly policy: Policy;
+}
+
+/** One apply or destroy of one set. */
+export interface Run extends Context {
   report(event: ProgressEvent): void;
 }

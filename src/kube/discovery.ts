@@ -88,9 +88,16 @@ export class Discovery {
   private async ask(apiVersion: string): Promise<Served[]> {
     try {
       const { resources } = await this.requester.json<V1APIResourceList>({ method: "GET", path: apiRoot(apiVersion) });
-      return resources
+      // An aggregated API may answer null for either list.
+      return (resources ?? [])
         .filter(({ name }) => !name.includes("/"))
-        .map(({ kind, name, namespaced, verbs }) => ({ apiVersion, kind, plural: name, namespaced, verbs }));
+        .map(({ kind, name, namespaced, verbs }) => ({
+          apiVersion,
+          kind,
+          plural: name,
+          namespaced,
+          verbs: verbs ?? [],
+        }));
     } catch (error) {
       if (!hasCode(error, 404)) throw error;
       if (apiVersion !== "v1") return [];

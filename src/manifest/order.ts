@@ -74,23 +74,34 @@ export function stagesOf<T extends Manifest>(manifests: readonly T[], direction:
     manifests.filter(({ object }) => groupKindOf(object) === CRD).map((crd) => [definedKind(crd.object), crd]),
   );
   const depths = new Map<T, number>();
-  const trail: T[] = [];
-
-  function depthOf(manifest: T): number {
-    const known = depths.get(manifest);
-    if (known !== undefined) return known;
-    if (trail.includes(manifest)) throw cycle([...trail.slice(trail.indexOf(manifest)), manifest]);
+  const needsOf = (manifest: T): T[] => {
     const { object } = manifest;
-    const needs = [
+    return [
       byKey.get(`Namespace ${object.metadata.namespace}`),
       definers.get(groupKindOf(object)),
       ...explicitDependencies(manifest).map((key) => byKey.get(key)),
-    ];
-    trail.push(manifest);
-    const depth = Math.max(rankOf(object, direction), ...needs.map((need) => (need ? depthOf(need) + 1 : 0)));
-    trail.pop();
-    depths.set(manifest, depth);
-    return depth;
+    ].flatMap((need) => need ?? []);
+  };
+
+  // With a stack of its own, since a chain of dependencies can be longer than the call stack allows.
+  function depthOf(start: T): number {
+    const [trail, isOnTrail] = [[start], new Set([start])];
+    for (let manifest = trail.at(-1); manifest && !depths.has(start); manifest = trail.at(-1)) {
+      const needs = needsOf(manifest);
+      const next = needs.find((need) => !depths.has(need));
+      if (next && isOnTrail.has(next)) throw cycle([...trail.slice(trail.indexOf(next)), next]);
+      if (next) {
+        trail.push(next);
+        isOnTrail.add(next);
+      } else {
+        depths.set(
+          manifest,
+          Math.max(rankOf(manifest.object, direction), ...needs.map((need) => (depths.get(need) ?? 0) + 1)),
+        );
+        trail.pop();
+      }
+    }
+    return depths.get(start) ?? 0;
   }
 
   const stages: T[][] = [];

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import type { Declared } from "../engine/set";
+import type { Declared } from "../engine";
 import { problemAt } from "../manifest/field-error";
 import { checkIdentity } from "../manifest/identity";
 import { fromJson, type Json, toJson } from "../common/json";
@@ -7,18 +7,11 @@ import { masked } from "../manifest/normalize";
 import { describe, isSecret, type KubeObject, type ObjectRef, refOf } from "../manifest/object";
 import { ManifestsError, type Problem, refuseIfAny } from "../common/problem";
 import { sha256Of } from "../common/sha256";
-import { bodyDigestOf, identityOf, type SecretsFile, type StoredOptions } from "../stack/entries";
+import { bodyDigestOf, entryFor, identityOf, type SecretsFile, type StoredOptions } from "../stack/entries";
 import { FOLDER } from "../stack/names";
 import { Values } from "./references";
 import type { Call } from "./resource";
-import type { Section, SetState } from "./set-state";
-
-/** A declaration, and the entry that it came from. */
-export interface Entry extends Declared {
-  readonly declaredAs: string;
-  /** The entry as Terraform has it: with placeholders, and maybe only a summary. */
-  readonly template: KubeObject;
-}
+import type { Section, SetState } from "./resources/set-state";
 
 const STALE_PLAN =
   "The stack was synthesized again after this plan was made, or its folder was not copied whole. Plan again.";
@@ -49,11 +42,24 @@ function readBody(sha256: string): string | undefined {
   return text;
 }
 
+/** The whole body that an abridged entry stands for, with its placeholders. Undefined for any other entry. */
+export function wholeBodyOf(entry: string): KubeObject | undefined {
+  const body = entry.includes('"(body)"') ? readBody(bodyDigestOf(parse(entry)) ?? "") : undefined;
+  return body === undefined ? undefined : parse(body);
+}
+
+/** Version 1 abridged a large body as a whole. Abridging it as synth does now keeps an upgrade from showing as an edit. */
+export function inCurrentForm(entry: string): string {
+  const isOnlyIdentity = entry.startsWith('{"(body)"') && Object.keys(parse(entry)).length === 4;
+  const body = isOnlyIdentity ? readBody(bodyDigestOf(parse(entry)) ?? "") : undefined;
+  return body === undefined ? entry : entryFor(body, parse(body)).entry;
+}
+
 /** Turns a resource's attributes, and the files beside them, back into objects. */
 export class Declaration {
   readonly options: StoredOptions;
-  /** Whether some object's very name is not known yet. It is then left out. */
-  hasUnknownNames = false;
+  /** The entries whose very names are not known yet. `read` leaves them out. */
+  readonly unnamed: Declared[] = [];
   private readonly values: Values;
   private readonly errors: Problem[] = [];
   private readonly files = new Map<string, Record<string, Json | undefined>>();
@@ -75,8 +81,8 @@ export class Declaration {
       .map(refOf);
   }
 
-  read(): { manifests: Entry[]; patches: Entry[] } {
-    const section = (name: Section): Entry[] =>
+  read(): { manifests: Declared[]; patches: Declared[] } {
+    const section = (name: Section): Declared[] =>
       Object.entries(this.state[name] ?? {}).flatMap(([key, text]) => this.entry(key, text) ?? []);
     const [manifests, patches] = [section("objects"), section("patches")];
     if (this.origin === "configuration")
@@ -93,16 +99,16 @@ export class Declaration {
     return this.values.missingIn(identity).length === 0 ? this.values.fill(identity) : undefined;
   }
 
-  private entry(key: string, text: string): Entry | undefined {
+  private entry(key: string, text: string): Declared | undefined {
     const template = parse(text);
     const locate = (): string => String(this.file(FOLDER.origins)[key] ?? "");
     try {
       const identity = this.identify(text);
-      this.hasUnknownNames ||= !identity;
-      if (!identity) return undefined;
+      const place = { locate, declaredAs: key, isShared: key === this.sharedNamespace };
+      if (!identity) return void this.unnamed.push({ ...place, object: identityOf(template), lacks: "values" });
       const resolved = this.resolve(key, text, template, identity);
       checkIdentity(resolved.object);
-      return { ...resolved, template, locate, declaredAs: key, isShared: key === this.sharedNamespace };
+      return { ...resolved, ...place };
     } catch (error) {
       this.errors.push({ ...problemAt({ locate }, error), object: describe(refOf(template)) });
       return undefined;

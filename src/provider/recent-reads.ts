@@ -1,5 +1,4 @@
-import { labelOf, type SetId } from "../engine/set";
-import { Snapshot } from "../engine/read/snapshot";
+import { labelOf, type SetId, Snapshot } from "../engine";
 
 /** Terraform plans right after it refreshes, and applies right after it plans again. */
 const SNAPSHOT_LIFE_MS = 5000;

@@ -36,6 +36,8 @@ export class Values {
 
   /** For a redactor: each value, and the placeholder to show in its place. */
   labelled(): [Json, string][] {
-    return [...this.known].map(([name, value]) => [value, placeholder(name)]);
+    // Terraform allows no sensitive value as the key of an instance.
+    const hidden = [...this.known].filter(([name]) => name !== "each.key" && name !== "count.index");
+    return hidden.map(([name, value]) => [value, placeholder(name)]);
   }
 }

@@ -41,6 +41,11 @@ export interface Stored<State, Private> {
   readonly private: Private;
 }
 
+export interface Planned<State, Private> extends Stored<State | null, Private> {
+  /** The attribute whose change makes Terraform replace the resource. */
+  readonly requiresReplace?: string;
+}
+
 export interface Proposal<State, Private> {
   /** Null when the resource is created. */
   readonly prior: State | null;
@@ -54,8 +59,10 @@ export interface Proposal<State, Private> {
 /** Every field of `Private` must be optional. */
 export interface Resource<State = object, Private = object> {
   readonly schema: Schema;
+  /** Sees stored state whenever Terraform opens it, even when there is no refresh. */
+  open?(state: State): State;
   read(call: Call, stored: Stored<State, Private>): Promise<Stored<State | null, Private>>;
-  plan(call: Call, proposal: Proposal<State, Private>): Promise<Stored<State | null, Private>>;
+  plan(call: Call, proposal: Proposal<State, Private>): Promise<Planned<State, Private>>;
   apply(call: Call, proposal: Proposal<State, Private>): Promise<Stored<State | null, Private>>;
   import?(id: string): Promise<State>;
 }

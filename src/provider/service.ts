@@ -1,19 +1,17 @@
 import { ManifestsError } from "../common/problem";
 import { CLEANUP_RESOURCE, SET_RESOURCE, STATUS_RESOURCE } from "../stack/names";
-import { CleanupResource } from "./cleanup-resource";
+import { DELETIONS_RESOURCE } from "../stack/review-names";
 import type { Method } from "./protocol/grpc";
+import * as proto from "./protocol/messages";
 import { encodeMessage, Incoming, type Outgoing } from "./protocol/protobuf";
 import { schemaMessage } from "./protocol/schema";
 import { dynamicValue, readValue } from "./protocol/values";
 import { Call, type Proposal, type Resource } from "./resource";
+import { CleanupResource } from "./resources/cleanup";
+import { DeletionsResource } from "./resources/deletions";
+import { SetResource } from "./resources/set";
+import { StatusResource } from "./resources/status";
 import { PROVIDER_SCHEMA, type ProviderConfig, type Session } from "./session";
-import { SetResource } from "./set-resource";
-import { StatusResource } from "./status-resource";
-
-// The numbers are those of the fields in Terraform's plugin protocol, version 6.
-
-const SEVERITY = { error: 1, warning: 2 } as const;
-const CAPABILITIES = { 1: true /* plan_destroy */, 2: true /* get_provider_schema_optional */ };
 
 function privateIn(request: Incoming, field: number): object {
   return JSON.parse(request.text(field) || "{}") as object;
@@ -24,12 +22,12 @@ function privateOut(data: object): string | undefined {
   return text === "{}" ? undefined : text;
 }
 
-function proposalIn(request: Incoming): Proposal<object, object> {
+function proposalIn(request: Incoming, fields: typeof proto.PLAN.request): Proposal<object, object> {
   return {
-    prior: readValue(request, 2),
-    planned: readValue(request, 3),
-    config: readValue(request, 4),
-    private: privateIn(request, 5),
+    prior: readValue(request, fields.priorState),
+    planned: readValue(request, fields.plannedState),
+    config: readValue(request, fields.config),
+    private: privateIn(request, fields.private),
   };
 }
 
@@ -39,18 +37,20 @@ export function providerService(session: Session): Record<string, Method> {
     [SET_RESOURCE, new SetResource(session)],
     [STATUS_RESOURCE, new StatusResource(session)],
     [CLEANUP_RESOURCE, new CleanupResource(session)],
+    [DELETIONS_RESOURCE, new DeletionsResource(session)],
   ]);
+  const typeOf = (request: Incoming): string => request.text(proto.RESOURCE_REQUEST.typeName);
 
   function resourceOf(request: Incoming): Resource {
-    const resource = resources.get(request.text(1));
+    const resource = resources.get(typeOf(request));
     if (!resource)
-      throw new ManifestsError(`This release has no resource type ${request.text(1)}. Upgrade cdktf-manifests.`);
+      throw new ManifestsError(`This release has no resource type ${typeOf(request)}. Upgrade cdktf-manifests.`);
     return resource;
   }
 
-  /** Whatever the handler throws becomes a diagnostic, in the given field of the response. */
+  /** Whatever the handler throws becomes a diagnostic. */
   function method(
-    diagnosticsField: number,
+    rpc: { readonly response: { readonly diagnostics: number } },
     handle: (request: Incoming, call: Call) => Promise<Outgoing> | Outgoing,
   ): Method {
     return async (bytes) => {
@@ -65,59 +65,86 @@ export function providerService(session: Session): Record<string, Method> {
         );
       }
       const diagnostics = call.diagnostics.map(({ severity, summary, detail }) => ({
-        1: SEVERITY[severity],
-        2: summary,
-        3: detail,
+        [proto.DIAGNOSTIC.severity]: proto.SEVERITY[severity],
+        [proto.DIAGNOSTIC.summary]: summary,
+        [proto.DIAGNOSTIC.detail]: detail,
       }));
-      return encodeMessage({ ...response, [diagnosticsField]: diagnostics });
+      return encodeMessage({ ...response, [rpc.response.diagnostics]: diagnostics });
     };
   }
 
+  const { GET_SCHEMA, VALIDATE_RESOURCE, CONFIGURE, UPGRADE, READ, PLAN, APPLY, IMPORT } = proto;
   return {
-    GetProviderSchema: method(4, () => ({
-      1: schemaMessage(PROVIDER_SCHEMA),
-      2: [...resources].map(([name, { schema }]) => ({ 1: name, 2: schemaMessage(schema) })),
-      6: CAPABILITIES,
+    GetProviderSchema: method(GET_SCHEMA, () => ({
+      [GET_SCHEMA.response.provider]: schemaMessage(PROVIDER_SCHEMA),
+      [GET_SCHEMA.response.resourceSchemas]: [...resources].map(([name, { schema }]) => ({
+        [proto.MAP_ENTRY.key]: name,
+        [proto.MAP_ENTRY.value]: schemaMessage(schema),
+      })),
+      [GET_SCHEMA.response.serverCapabilities]: {
+        [proto.SERVER_CAPABILITIES.planDestroy]: true,
+        [proto.SERVER_CAPABILITIES.getProviderSchemaOptional]: true,
+      },
     })),
-    ValidateProviderConfig: method(2, () => ({})),
-    ValidateResourceConfig: method(1, (request) => {
-      if (request.message(3).integer(2 /* write_only_attributes_allowed */)) return {};
+    ValidateProviderConfig: method(proto.VALIDATE_PROVIDER, () => ({})),
+    ValidateResourceConfig: method(VALIDATE_RESOURCE, (request) => {
+      const capabilities = request.message(VALIDATE_RESOURCE.request.clientCapabilities);
+      if (capabilities.integer(proto.CLIENT_CAPABILITIES.writeOnlyAttributesAllowed)) return {};
       throw new ManifestsError(
         "cdktf-manifests needs Terraform or OpenTofu 1.11 or later, to keep Secrets out of the state. Upgrade it.",
       );
     }),
-    ConfigureProvider: method(1, (request, call) => {
-      session.configure(call, readValue<ProviderConfig>(request, 2));
+    ConfigureProvider: method(CONFIGURE, (request, call) => {
+      session.configure(call, readValue<ProviderConfig>(request, CONFIGURE.request.config));
       return {};
     }),
-    UpgradeResourceState: method(2, (request) => {
-      const { schema } = resourceOf(request);
-      if (request.integer(2) > schema.version)
+    UpgradeResourceState: method(UPGRADE, (request) => {
+      const resource = resourceOf(request);
+      const { version, attributes } = resource.schema;
+      if (request.integer(UPGRADE.request.version) > version)
         throw new ManifestsError("A newer release of cdktf-manifests wrote this state. Upgrade the package.");
-      const stored = JSON.parse(request.message(3).text(1)) as Record<string, unknown>;
+      const raw = request.message(UPGRADE.request.rawState).text(proto.RAW_STATE.json);
+      const stored = JSON.parse(raw) as Record<string, unknown>;
+      const state = Object.fromEntries(Object.keys(attributes).map((name) => [name, stored[name] ?? null]));
+      return { [UPGRADE.response.upgradedState]: dynamicValue(resource.open?.(state) ?? state) };
+    }),
+    ReadResource: method(READ, async (request, call) => {
+      const result = await resourceOf(request).read(call, {
+        state: readValue(request, READ.request.currentState) ?? {},
+        private: privateIn(request, READ.request.private),
+      });
       return {
-        1: dynamicValue(Object.fromEntries(Object.keys(schema.attributes).map((name) => [name, stored[name] ?? null]))),
+        [READ.response.newState]: dynamicValue(result.state),
+        [READ.response.private]: privateOut(result.private),
       };
     }),
-    ReadResource: method(2, async (request, call) => {
-      const result = await resourceOf(request).read(call, {
-        state: readValue(request, 2) ?? {},
-        private: privateIn(request, 3),
-      });
-      return { 1: dynamicValue(result.state), 3: privateOut(result.private) };
+    PlanResourceChange: method(PLAN, async (request, call) => {
+      const result = await resourceOf(request).plan(call, proposalIn(request, PLAN.request));
+      const { requiresReplace: attribute } = result;
+      return {
+        [PLAN.response.plannedState]: dynamicValue(result.state),
+        [PLAN.response.plannedPrivate]: privateOut(result.private),
+        [PLAN.response.requiresReplace]:
+          attribute === undefined
+            ? []
+            : [{ [proto.ATTRIBUTE_PATH.steps]: [{ [proto.PATH_STEP.attributeName]: attribute }] }],
+      };
     }),
-    PlanResourceChange: method(4, async (request, call) => {
-      const result = await resourceOf(request).plan(call, proposalIn(request));
-      return { 1: dynamicValue(result.state), 3: privateOut(result.private) };
+    ApplyResourceChange: method(APPLY, async (request, call) => {
+      const result = await resourceOf(request).apply(call, proposalIn(request, APPLY.request));
+      return {
+        [APPLY.response.newState]: dynamicValue(result.state),
+        [APPLY.response.private]: privateOut(result.private),
+      };
     }),
-    ApplyResourceChange: method(3, async (request, call) => {
-      const result = await resourceOf(request).apply(call, proposalIn(request));
-      return { 1: dynamicValue(result.state), 2: privateOut(result.private) };
-    }),
-    ImportResourceState: method(2, async (request) => {
-      const state = await resourceOf(request).import?.(request.text(2));
-      if (!state) throw new ManifestsError(`A ${request.text(1)} needs no import: the next apply makes it again.`);
-      return { 1: [{ 1: request.text(1), 2: dynamicValue(state) }] };
+    ImportResourceState: method(IMPORT, async (request) => {
+      const state = await resourceOf(request).import?.(request.text(IMPORT.request.id));
+      if (!state) throw new ManifestsError(`A ${typeOf(request)} needs no import: the next apply makes it again.`);
+      const imported = {
+        [proto.IMPORTED_RESOURCE.typeName]: typeOf(request),
+        [proto.IMPORTED_RESOURCE.state]: dynamicValue(state),
+      };
+      return { [IMPORT.response.importedResources]: [imported] };
     }),
     StopProvider: () => {
       session.interrupt();

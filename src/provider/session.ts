@@ -3,7 +3,13 @@ import { KubeClient } from "../kube/client";
 import type { Patience } from "../kube/requester";
 import { toJson } from "../common/json";
 import { ManifestsError } from "../common/problem";
-import { ClaimIndex, type Claims } from "../stack/claims";
+import type { Effect } from "../engine";
+import { readCredentials } from "../stack/credentials";
+import type { RosterEntries } from "../stack/roster";
+import { listUnclaimed } from "./handover/unclaimed";
+import { Roster } from "./handover/roster";
+import { PlannedSets } from "./review/planned-sets";
+import type { PlanRecord } from "./review/record";
 import type { Schema } from "./protocol/schema";
 import { RecentReads } from "./recent-reads";
 import { type ValueMap, Values } from "./references";
@@ -19,6 +25,11 @@ export const PROVIDER_SCHEMA: Schema = {
       description: "The connection, as JSON with placeholders.",
     },
     values: { type: "map", use: "optional", sensitive: true, description: "The placeholders' values, each as JSON." },
+    credentials: {
+      type: "string",
+      use: "optional",
+      description: "The file with the connection's literal credentials, if it has any.",
+    },
     sets: { type: "string", use: "required", description: "Which set declares which object, as JSON." },
     other_sets: {
       type: "string",
@@ -31,6 +42,7 @@ export const PROVIDER_SCHEMA: Schema = {
 export interface ProviderConfig {
   readonly cluster: string;
   readonly values: ValueMap;
+  readonly credentials: string | null;
   readonly sets: string;
   readonly other_sets: string | null;
 }
@@ -40,14 +52,21 @@ const READ_FIRST_CONTACT_MS = 3000;
 const READ_MS = 60_000;
 /** A new EKS endpoint takes a while to resolve, and an access entry to take effect. */
 const NEW_CLUSTER_FIRST_CONTACT_MS = 120_000;
-const NEW_CLUSTER_AUTH_MS = 30_000;
+/** The API server remembers a denial for 30 seconds, and each of its replicas does so on its own. */
+const NEW_CLUSTER_AUTH_MS = 150_000;
 const WRITE_FIRST_CONTACT_MS = 20_000;
 
 /** One configured provider: a cluster, for the length of one plan or apply. */
 export class Session {
   readonly reads = new RecentReads();
-  claims: Claims = {};
-  claimIndex = new ClaimIndex({});
+  readonly planned = new PlannedSets();
+  /** During an apply: what the plan listed for each resource, by the name of its set or by its address. */
+  readonly approved = new Map<string, PlanRecord>();
+  /** What the plans of the sets that this run has destroyed listed. The clean-up deletes what they had to leave. */
+  readonly listedForDestroy: Effect[] = [];
+  /** The sets that a resource did not destroy, because another instance had applied them since. */
+  readonly superseded = new Set<string>();
+  roster = new Roster();
   /** Another spelling of the host may still be this cluster, so these sets are never taken for abandoned. */
   otherSets: readonly string[] = [];
   /** Where bookkeeping lives. Undefined while that is not known. */
@@ -55,6 +74,7 @@ export class Session {
   /** Whether some resource of this run has been applied to the cluster, or has tried to. */
   hasWritten = false;
   private client: KubeClient | undefined;
+  private unclaimed: ReturnType<typeof listUnclaimed> | undefined;
   private values = new Values();
   private readonly interrupted = new AbortController();
   private readonly calls = new Set<Promise<unknown>>();
@@ -62,14 +82,14 @@ export class Session {
   configure(call: Call, config: ProviderConfig | null): void {
     if (!config?.cluster)
       throw new ManifestsError("The provider has no Cluster. To remove a Cluster, first apply with its sets removed.");
-    this.claims = JSON.parse(config.sets) as Claims;
-    this.claimIndex = new ClaimIndex(this.claims);
     this.otherSets = JSON.parse(config.other_sets ?? "[]") as string[];
     this.values = new Values(config.values);
-    const { connection, errors } = checkConnection(this.values.fill(config.cluster));
+    const cluster = config.credentials ? readCredentials(config.credentials, config.cluster) : config.cluster;
+    const { connection, errors } = checkConnection(this.values.fill(cluster));
     if (errors.length > 0) return call.fail("The cluster's connection is not valid", new ManifestsError(errors));
     if (this.values.missingIn(toJson(connection.namespace)).length === 0) this.namespace = connection.namespace;
-    if (this.values.missingIn(config.cluster).length === 0) this.client = KubeClient.connect(connection);
+    this.roster = new Roster(JSON.parse(config.sets) as RosterEntries, this.namespace);
+    if (this.values.missingIn(cluster).length === 0) this.client = KubeClient.connect(connection);
   }
 
   /** Whether the connection is known. It is not while the cluster is yet to be created or replaced. */
@@ -94,6 +114,14 @@ export class Session {
     });
   }
 
+  /** Until the run writes, one list serves all its resources. */
+  unclaimedSets(client: KubeClient): ReturnType<typeof listUnclaimed> {
+    if (this.hasWritten) return listUnclaimed(client, this.namespace ?? "");
+    const list = (this.unclaimed ??= listUnclaimed(client, this.namespace ?? ""));
+    list.catch(() => (this.unclaimed = undefined));
+    return list;
+  }
+
   async track<T>(call: Call, work: () => Promise<T>): Promise<T> {
     // Messages are of little use without the host, which is no credential.
     call.redactor.hide(() => this.values.labelled().filter(([value]) => !this.isHost(value)));
@@ -106,7 +134,6 @@ export class Session {
     reason: Error = new ManifestsError("The run was interrupted. The next apply picks up where it stopped."),
   ): void {
     this.interrupted.abort(reason);
-    this.client?.requester.transport.login.stop();
   }
 
   /** Stops all work, and waits until leases are released. */

@@ -31,7 +31,7 @@ describe.concurrent("after a failed first apply", () => {
     };
     expect((await box.project.set(objects, options).applyFails()).text).toContain("destroy the stack");
     const { text } = await box.project.destroy();
-    expect(text).toContain("The set test.app will delete 3 objects");
+    expect(text).toContain("will delete 3 objects");
     expect(text).toMatch(/PersistentVolumeClaim \S+data: it holds data/);
     expect(await box.exist(...objects, inventory("test.app"))).toEqual([false, true, false, true, false, false]);
   });
@@ -47,7 +47,7 @@ describe.concurrent("after a failed first apply", () => {
     const box = await cluster.sandbox();
     await box.project.set([a]).apply();
     rmSync(box.project.statePath);
-    const { text } = await box.project.sets({ app: failing }).applyFails();
+    const { text } = await box.project.sets({ app: { ...failing, takeOver: ["test.app"] } }).applyFails();
     const [, address, name] = /terraform import (\S+) (\S+) && terraform destroy -refresh=false/.exec(text)!;
     await succeeds(box.project.terraform("import", address, name));
     await box.project.destroy("-refresh=false");

@@ -136,8 +136,10 @@ describe.concurrent("first apply", () => {
 
     box.proxy.intercept = () => undefined;
     expect((await box.project.apply()).text).toContain("Another run held the set");
-    rmSync(box.project.statePath);
+    await succeeds(box.project.terraform("state", "rm", "manifests_set.app"));
     await box.project.apply();
+    rmSync(box.project.statePath);
+    await box.project.set(objects, { takeOver: ["test.app"] }).apply();
     const after = await box.uids(...objects);
     expect(after).toEqual(before.map((uid) => uid ?? expect.any(String)));
     await box.project.expectEmptyPlan();
@@ -212,9 +214,7 @@ describe.concurrent("other owners", () => {
     await box.project.set([a, b]).apply();
     const before = await box.uids(a);
     const other = box.newProject().set([a, c]);
-    expect((await other.planFails()).text).toMatch(
-      /already has a set named.*ConfigMap \S+\/b.*another name.*terraform import/,
-    );
+    expect((await other.planFails()).text).toMatch(/already has a set named.*another name.*takeOver.*terraform import/);
     expect((await fails(other.terraform("import", "manifests_set.app", "absent"))).text).toContain("has no set");
 
     await succeeds(other.terraform("import", "manifests_set.app", "test.app"));

@@ -20,13 +20,15 @@ async function restore({ plane }: Sandbox, { metadata: { managedFields, ...metad
 describe.sequential("what version 1 stored", () => {
   let box: Awaited<ReturnType<typeof cluster.proxied>>;
 
-  test("opens with an empty plan, and an apply writes nothing", async () => {
+  test("opens with no change to any resource, and an apply writes nothing", async () => {
     box = await cluster.proxied();
     box.project.connection.namespace = "default";
     for (const object of fixture.objects) await restore(box, object);
     writeFileSync(box.project.statePath, JSON.stringify(fixture.state));
-    await box.project.synth(declareStored).expectEmptyPlan();
-    await box.project.apply();
+    const uids = await box.uids(...fixture.objects);
+    expect((await box.project.synth(declareStored).apply()).text).toContain("0 added, 0 changed, 0 destroyed");
+    await box.project.expectEmptyPlan();
+    expect(await box.uids(...fixture.objects)).toEqual(uids);
     expect(box.proxy.writes).toEqual([]);
   });
 

@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import type { SetStatus } from "../../client/status";
+import type { SetStatus } from "../../engine";
 import { describe } from "../../manifest/object";
 import { ManifestsError } from "../../common/problem";
 import { type ConnectionFlags, withClient, withConnectionFlags } from "../connection-flags";

@@ -1,4 +1,4 @@
-import { timeoutMs } from "../../engine/options";
+import { timeoutMs } from "../../engine";
 import { isObject, type Json, type JsonObject } from "../../common/json";
 import { CRD } from "../../manifest/kinds";
 import { groupKindOf, isSecret, keyOf, type KubeObject, type Manifest, refOf } from "../../manifest/object";

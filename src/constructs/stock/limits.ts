@@ -4,6 +4,7 @@ import { describe, groupKindOf, isSecret, type Manifest, refOf } from "../../man
 import { hasPlaceholder } from "../../common/placeholders";
 import type { Findings, Problem } from "../../common/problem";
 import { requestsStamp } from "../../manifest/rolling";
+import { preventsDestroy } from "../meta-arguments";
 import type { SetModel } from "../set-model";
 
 const USE_DEFAULT = 'Use the default engine, "bundled".';
@@ -15,6 +16,8 @@ const UNSUPPORTED = [
   "retain",
   "replaceImmutable",
   "forceDestroy",
+  "protect",
+  "takeOver",
   "migrateFrom",
   "name",
 ] as const;
@@ -24,7 +27,7 @@ const OVERRIDING_VARIABLES =
   /^KUBE_(HOST|TOKEN|INSECURE|CONFIG_PATHS?|CTX\w*|CLIENT_(CERT|KEY)_DATA|CLUSTER_CA_CERT_DATA|TLS_SERVER_NAME|USERNAME|PASSWORD|PROXY_URL)$/;
 
 /** What stock resources cannot do, said at synth and not halfway through an apply. */
-export function stockLimits({ settings, loaded, binding }: SetModel): Findings {
+export function stockLimits({ settings, loaded, binding, construct, isRepeated }: SetModel): Findings {
   const cannot = (what: string): string => `The kubernetes_manifest engine cannot ${what}. ${USE_DEFAULT}`;
   const at = ({ object, locate }: Manifest, what: string): Problem => ({
     where: locate(),
@@ -34,6 +37,8 @@ export function stockLimits({ settings, loaded, binding }: SetModel): Findings {
   const errors: Problem[] = UNSUPPORTED.filter((name) => settings[name]).map((name) => ({
     message: cannot(`honour ${name}`),
   }));
+  if (isRepeated) errors.push({ message: cannot("honour count or forEach") });
+  if (preventsDestroy(construct)) errors.push({ message: cannot("honour lifecycle.preventDestroy") });
   if (settings.waitFor?.some(({ path }) => path))
     errors.push({ message: cannot("wait for a path, only for a condition") });
 

@@ -1,114 +1,112 @@
+import { ManifestsError } from "../../common/problem";
 import { hasCode, isMissingNamespace } from "../../kube/errors";
 import { backoffMs, pause } from "../../kube/requester";
-import { CONFIG_MAPS } from "../../kube/types";
-import { keyOf, type ObjectRef } from "../../manifest/object";
-import { hasPlaceholder } from "../../common/placeholders";
-import { ManifestsError } from "../../common/problem";
-import { removeAll } from "./delete";
-import { checkPlan } from "../plan/dry-run";
+import { keyOf } from "../../manifest/object";
 import { missingNamespace } from "../failures";
-import { type Inventory, ONLY_IF_ABSENT, writeInventory } from "../ownership/inventory";
+import { editInventory, ONLY_IF_ABSENT, writeInventory } from "../ownership/inventory";
 import { withLease } from "../ownership/lease";
-import { inventoryName } from "../ownership/mark";
-import { hasWork, makePlan, type Plan, sweptAwayBy, uniqueRefs } from "../plan/plan";
-import { awaitingHeirs, planRemovals, type Removal } from "../plan/removals";
-import { Rollout } from "./rollout";
-import type { Run } from "../set";
+import { instanceOf, inventoryAfter, inventoryDuring } from "../plan/bookkeeping";
+import type { Approval } from "../plan/effects";
+import { formerContext, hasWork, type Plan, plan as makePlan } from "../plan/plan";
+import { isPatch, isRemoval, isWrite, type Step, type Write } from "../plan/steps";
+import { groupBy } from "../read/scopes";
 import { Snapshot } from "../read/snapshot";
-import { writeChange } from "./write";
+import { labelOf, parseLabel, type Run } from "../set";
+import { remove } from "./delete";
+import { destroy } from "./destroy";
+import { type Approve, type Execution, requireApproved } from "./execution";
+import { Rollout } from "./rollout";
+import { write } from "./write";
 
 /** How long a kind may take to appear after what the set depends on, such as an operator, has been applied. */
 const KIND_ARRIVAL_MS = 20_000;
-const LAST_WORDS_MS = 3000;
+const LAST_WRITE_MS = 3000;
 
-export interface ApplyHooks {
-  /** What was read a moment ago, to save reading it again. */
-  readonly snapshot?: Snapshot;
-  /** Sees each plan before it is acted on, and may throw to stop it. */
-  readonly approve?: (plan: Plan) => Promise<void>;
-}
-
-/** Makes the cluster match the set. It can be stopped anywhere, and the next run finishes the job. */
-export async function applySet(
-  run: Run,
-  { snapshot = new Snapshot(run.set), approve }: ApplyHooks = {},
-): Promise<Plan> {
-  const prepare = async (from: Snapshot): Promise<Plan> => {
-    const prepared = await finalPlan(run, from);
-    await approve?.(prepared);
-    return prepared;
+/**
+ * Makes the cluster match the set, and gives the plan that it followed. It can be stopped anywhere, and the next run
+ * finishes the job.
+ * @param snapshot What was read a moment ago, to save reading it again.
+ */
+export async function apply(run: Run, approve: Approve, snapshot = new Snapshot(run.set)): Promise<Plan> {
+  const prepare = async (from: Snapshot): Promise<Pick<Execution, "plan" | "approval">> => {
+    const plan = await finalPlan(run, from);
+    const approval = await approve(plan);
+    return { plan: withinApproval(plan, approval), approval };
   };
-  let plan = await prepare(snapshot);
-  if (!hasWork(run.set, plan) && plan.inventory?.instance === instanceOf(run, plan)) {
-    await new Rollout(run, plan).awaitAll();
-    return plan;
-  }
-
-  // The lease and the inventory need their namespace, so that alone is written before them.
-  const home = plan.changes.find(
-    ({ ref, action }) => action === "create" && keyOf(ref) === `Namespace ${run.set.namespace}`,
-  );
-  const madeHome = home && (await writeChange(run, plan.comparer, home));
-  if (home)
-    plan = {
-      ...plan,
-      changes: plan.changes.map((change) =>
-        change === home ? { ...home, action: madeHome ? "none" : "skip", live: madeHome?.live } : change,
-      ),
-    };
-
-  try {
-    return await withLease(run, async (leased) => {
-      while (!(await recordIntent(leased, plan))) plan = await prepare(new Snapshot(run.set));
-      await carryOut(leased, plan);
-      return plan;
+  let execution: Execution = { ...run, ...(await prepare(snapshot)) };
+  const { plan: first } = execution;
+  const { inventory } = first.basis;
+  const isRecorded =
+    inventory?.instance === instanceOf(first) && inventory.stack === (run.policy.stateId ?? inventory.stack);
+  if (!hasWork(first) && isRecorded) await new Rollout(execution).awaitAll();
+  else {
+    execution = await withHomeNamespace(execution);
+    await withLease(run, async ({ client }) => {
+      while (!(await recordIntent({ ...execution, client })))
+        execution = { ...run, ...(await prepare(new Snapshot(run.set))) };
+      await execute({ ...execution, client });
+    }).catch((error: unknown) => {
+      throw isMissingNamespace(error) ? new ManifestsError(missingNamespace(run.set.namespace)) : error;
     });
-  } catch (error) {
-    throw isMissingNamespace(error) ? new ManifestsError(missingNamespace(run.set.namespace)) : error;
   }
+  if (run.policy.formerly && first.former?.basis.phase !== "foreign")
+    await destroy(formerContext(run, run.policy.formerly), () => execution.approval);
+  return execution.plan;
 }
 
-async function finalPlan({ client, set }: Run, first: Snapshot): Promise<Plan> {
-  const until = set.terraform?.hasDependencies ? Math.min(client.patience.until, Date.now() + KIND_ARRIVAL_MS) : 0;
+async function finalPlan(run: Run, first: Snapshot): Promise<Plan> {
+  const { client, set, policy } = run;
+  const until = policy.hasDependencies ? Math.min(client.patience.until, Date.now() + KIND_ARRIVAL_MS) : 0;
   for (let snapshot = first, attempt = 0; ; snapshot = new Snapshot(set), attempt++) {
-    const plan = await makePlan(client, set, snapshot);
+    const mayWait = Date.now() < until;
+    const plan = await makePlan(run, { snapshot, isFinal: true, awaitsKinds: mayWait });
     // Unlike a plan, an apply cannot do without the inventory, so this throws the refusal that hid it.
-    if (plan.isInventoryHidden) await snapshot.inventory(client);
-    const missing = plan.changes.filter(({ type, isDefinedHere }) => !type && !isDefinedHere);
-    if (missing.length === 0 || Date.now() > until) return checkPlan(client, set, snapshot, plan, { isFinal: true });
+    if (plan.basis.phase === "hidden") await snapshot.inventory(client);
+    const missing = plan.steps.filter(isWrite).filter(({ source }) => !source.type && !source.isDefinedHere);
+    if (missing.length === 0 && plan.basis.phase !== "hidden") return plan;
     for (const { ref } of missing) client.discovery.forget(ref.apiVersion);
     await pause(backoffMs(attempt), client.patience.signal);
   }
 }
 
-function instanceOf({ set }: Run, { inventory }: Plan): string {
-  return set.terraform?.instance ?? inventory?.instance ?? "client";
+/** Refuses, before the first write, a plan whose writes go beyond what was approved. An unlisted removal just waits. */
+function withinApproval(plan: Plan, approval: Approval): Plan {
+  const isSkipped = (step: Step): step is Write =>
+    isWrite(step) && step.source.isShared === true && !approval.covers(step);
+  const steps = plan.steps.filter((step): boolean => !isSkipped(step));
+  const replacesContainer = steps.some(({ action }) => action === "replace");
+  requireApproved(
+    approval,
+    steps.filter(
+      (step) =>
+        isWrite(step) || isPatch(step) || (replacesContainer && isRemoval(step) && step.goesWith === "container"),
+    ),
+  );
+  const skipped = plan.steps
+    .filter(isSkipped)
+    .map(({ ref, source, live }) => ({ ref, source, live, action: "skip" as const }));
+  return { ...plan, steps, settled: [...plan.settled, ...skipped] };
 }
 
-function membersOf({ changes }: Plan): ObjectRef[] {
-  return changes.filter(({ action, isShared }) => action !== "skip" || !isShared).map(({ ref }) => ref);
-}
-
-/** The inventory while a run is under way: everything that the set had, and everything that it is about to have. */
-function inventoryDuring({ set }: Run, plan: Plan): Inventory {
-  const { inventory, changes, removals, patches, unpatched } = plan;
-  const migrating = changes.filter(({ title }) => title?.by === "migration").map(({ ref }) => ref);
+/** The lease and the inventory need their namespace, so that alone is written before them. */
+async function withHomeNamespace(execution: Execution): Promise<Execution> {
+  const { plan, set } = execution;
+  const home = plan.steps
+    .filter(isWrite)
+    .find(({ ref, action }) => action === "create" && keyOf(ref) === `Namespace ${set.namespace}`);
+  if (!home) return execution;
+  const made = await write(execution, home);
+  const settled = { ref: home.ref, source: home.source, live: made?.live, action: made ? "none" : "skip" } as const;
   return {
-    state: "applying",
-    instance: inventory?.instance,
-    stack: set.terraform?.stack ?? inventory?.stack,
-    members: uniqueRefs([...removals.map(({ ref }) => ref), ...membersOf(plan)]),
-    patches: [...patches, ...unpatched].map(({ ref }) => ref),
-    migrated: uniqueRefs([...(inventory?.migrated ?? []), ...migrating]),
-    finished: plan.finished,
-    resolved: inventory?.resolved ?? [],
+    ...execution,
+    plan: { ...plan, steps: plan.steps.filter((step) => step !== home), settled: [...plan.settled, settled] },
   };
 }
 
 /** Gives false if another run has changed the set since the plan was made. */
-async function recordIntent(run: Run, plan: Plan): Promise<boolean> {
+async function recordIntent({ client, set, plan }: Execution): Promise<boolean> {
   try {
-    await writeInventory(run.client, run.set, inventoryDuring(run, plan), plan.inventory ?? ONLY_IF_ABSENT);
+    await writeInventory(client, set, inventoryDuring(plan), plan.basis.inventory ?? ONLY_IF_ABSENT);
     return true;
   } catch (error) {
     if (hasCode(error, 409)) return false;
@@ -116,41 +114,44 @@ async function recordIntent(run: Run, plan: Plan): Promise<boolean> {
   }
 }
 
-async function carryOut(run: Run, plan: Plan): Promise<void> {
-  const { client, set } = run;
-  const rollout = new Rollout(run, plan);
-  const during = { ...inventoryDuring(run, plan), finished: rollout.finished };
-  // After a CRD has changed its kind, the address of an old resource leads to the new one.
-  const isSweptAway = sweptAwayBy(plan.changes);
-  const departed = plan.removals.filter(({ ref }) => !isSweptAway(ref));
-  let removals: Removal[];
+async function execute(execution: Execution): Promise<void> {
+  const { client, set, plan } = execution;
+  const rollout = new Rollout(execution);
   try {
     await rollout.writeAll();
-    await rollout.awaitAll();
-    // Pruning comes last, so that what is being replaced serves until its successor is ready. That may have taken a while.
-    removals = await planRemovals(client, set, new Snapshot(set), departed, plan.inventory);
-    await removeAll(run, removals, [
-      ...membersOf(plan),
-      { ...CONFIG_MAPS, name: inventoryName(set), namespace: set.namespace },
-    ]);
+    await Promise.all([rollout.awaitAll(), strikeFromFormerSets(execution)]);
+    // Pruning comes last, so that what is being replaced serves until its successor is ready.
+    const pending = await remove(execution, plan.steps.filter(isRemoval));
+    const after = inventoryAfter(plan, { members: rollout.members, pending, finished: rollout.finished });
+    await writeInventory(
+      client.with({ until: Math.max(client.patience.until, Date.now() + LAST_WRITE_MS) }),
+      set,
+      after,
+    );
   } catch (error) {
     // Without this, a Job that did complete would run again.
-    const hasNews = Object.keys(rollout.finished).length > 0;
-    if (hasNews)
-      await writeInventory(
-        client.with({ signal: AbortSignal.timeout(LAST_WORDS_MS), until: Infinity }),
-        set,
-        during,
-      ).catch(() => undefined);
+    if (Object.keys(rollout.finished).length > 0) {
+      const lastWriter = client.with({ signal: AbortSignal.timeout(LAST_WRITE_MS), until: Infinity });
+      await writeInventory(lastWriter, set, { ...inventoryDuring(plan), finished: rollout.finished }).catch(
+        () => undefined,
+      );
+    }
     throw error;
   }
-  await writeInventory(client.with({ until: Math.max(client.patience.until, Date.now() + LAST_WORDS_MS) }), set, {
-    ...during,
-    state: "applied",
-    instance: instanceOf(run, plan),
-    members: [...membersOf(plan), ...awaitingHeirs(removals)],
-    patches: plan.patches.map(({ ref }) => ref),
-    migrated: [],
-    resolved: set.manifests.flatMap(({ declaredAs }) => (declaredAs && hasPlaceholder(declaredAs) ? [declaredAs] : [])),
-  });
+}
+
+/** A set that `takeOver` names must not go on listing what it gave up, or it would take it for a member that lost its mark. */
+async function strikeFromFormerSets({ client, set, plan }: Execution): Promise<void> {
+  const taken = plan.steps
+    .filter(isWrite)
+    .filter(({ grant }) => grant?.by === "takeOver" && grant.from !== labelOf(set));
+  await Promise.all(
+    [...groupBy(taken, ({ grant }) => grant?.from ?? "")].map(([from, writes]) => {
+      const keys = new Set(writes.map(({ ref }) => keyOf(ref)));
+      return editInventory(client, parseLabel(from), (inventory) => {
+        const members = inventory.members.filter((ref) => !keys.has(keyOf(ref)));
+        return members.length + inventory.patches.length > 0 ? { ...inventory, members } : undefined;
+      });
+    }),
+  );
 }

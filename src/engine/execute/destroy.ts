@@ -1,76 +1,92 @@
 import { hasCode, isMissingNamespace } from "../../kube/errors";
-import { keyOf } from "../../manifest/object";
-import { removeAll } from "./delete";
-import { deleteInventory, type Inventory, readInventory, writeInventory } from "../ownership/inventory";
+import { keyOf, type ObjectRef } from "../../manifest/object";
+import { deleteInventory, editInventory, writeInventory } from "../ownership/inventory";
 import { withLease } from "../ownership/lease";
-import { giveUpFields } from "../plan/patches";
-import { makePlan, type Plan } from "../plan/plan";
-import { awaitingHeirs, type Removal } from "../plan/removals";
-import { type DeclaredSet, labelOf, type Run } from "../set";
-import { Snapshot } from "../read/snapshot";
+import { isSuperseded } from "../ownership/phase";
+import { type Plan, planDestroy } from "../plan/plan";
+import { isRemoval, type Removal } from "../plan/steps";
+import type { Run } from "../set";
+import { remove } from "./delete";
+import type { Approve, Execution } from "./execution";
+import { unpatch } from "./patches";
 
-/** What destroying a set would do: the plan for applying nothing. */
-export function planDestroy({ client, set }: Pick<Run, "client" | "set">, snapshot = new Snapshot(set)): Promise<Plan> {
-  return makePlan(client, { ...set, manifests: [], patches: [] }, snapshot);
+export interface Destroyed {
+  /** With `absent`, `foreign` and `superseded` nothing was written. */
+  readonly outcome: "destroyed" | "absent" | "foreign" | "superseded";
+  readonly plan: Plan;
+  /** What the inventory still lists. */
+  readonly pending: readonly ObjectRef[];
 }
 
-/** @param approve Sees the plan, under the lease, and may throw to stop it. */
-export async function destroySet(run: Run, approve?: (plan: Plan) => Promise<void>): Promise<void> {
-  const { client, set } = run;
-  const isHome = ({ ref }: Removal): boolean => keyOf(ref) === `Namespace ${set.namespace}`;
-  if (!(await new Snapshot(set).inventory(client))) {
-    const { removals, unpatched } = await planDestroy(run);
-    if (removals.length + unpatched.length === 0) return;
-  }
+/** Carries out the plan for applying nothing, and removes the set's bookkeeping. */
+export async function destroy(run: Run, approve: Approve): Promise<Destroyed> {
+  for (;;) {
+    const plan = await planDestroy(run);
+    const { phase, inventory, snapshot } = plan.basis;
+    if (phase === "hidden") await snapshot.inventory(run.client);
+    if (phase === "foreign" || (phase === "absent" && plan.steps.length === 0))
+      return { outcome: phase, plan, pending: [] };
+    if (isSuperseded(inventory, run.policy)) return { outcome: "superseded", plan, pending: [] };
 
-  const removeMembers = async (leased: Run): Promise<readonly Removal[]> => {
-    const plan = await planDestroy(leased);
-    const { inventory, removals, unpatched } = plan;
-    if (isSuperseded(set, inventory)) {
-      const detail = `Another Terraform resource has applied the set ${labelOf(set)} since this one did, so nothing was deleted.`;
-      run.report({ type: "notice", summary: "The set has a successor", detail });
-      return [];
+    const execution = { ...run, plan, approval: await approve(plan) };
+    const isHome = ({ ref, goesWith }: Removal): boolean =>
+      keyOf(ref) === `Namespace ${run.set.namespace}` ||
+      (goesWith === "container" && ref.namespace === run.set.namespace);
+    const removals = plan.steps.filter(isRemoval);
+    const work = (client: Run["client"]): Promise<ObjectRef[] | undefined> =>
+      empty(
+        { ...execution, client },
+        removals.filter((removal) => !isHome(removal)),
+        removals.filter(isHome),
+      );
+    const pending = await withLease(run, async ({ client }, hasWaited) => (hasWaited ? undefined : work(client))).catch(
+      (error: unknown) => {
+        // With its namespace gone there is nowhere to hold a lease, and no other run can write the set either.
+        if (isMissingNamespace(error)) return work(run.client);
+        throw error;
+      },
+    );
+    // Another run has written the set since the plan was made.
+    if (!pending) continue;
+    // The lease and the inventory lived in that Namespace, so it goes after them.
+    await remove(
+      execution,
+      removals.filter((removal) => isHome(removal) && removal.action !== "hand over"),
+    );
+    return { outcome: "destroyed", plan, pending };
+  }
+}
+
+/** Gives what stays listed, or undefined if the inventory is no longer as the plan saw it. */
+async function empty(
+  execution: Execution,
+  removals: readonly Removal[],
+  home: readonly Removal[],
+): Promise<ObjectRef[] | undefined> {
+  const { client, set, plan } = execution;
+  const { inventory } = plan.basis;
+  await Promise.all(plan.steps.map((step) => step.action === "unpatch" && unpatch(execution, step)));
+  const handedOver = home.filter(({ action }) => action === "hand over").map(({ ref }) => ref);
+  const members = [...(await remove(execution, removals)), ...handedOver];
+  const { finished } = plan;
+  try {
+    if (inventory && members.length + Object.keys(finished).length === 0) await deleteInventory(client, inventory);
+    else if (inventory) {
+      const rest = { ...inventory, instance: undefined, members, patches: [], finished, uids: new Set<string>() };
+      await writeInventory(client, set, rest, inventory);
     }
-    await approve?.(plan);
-    await Promise.all(
-      unpatched.map(async (target) => giveUpFields(leased, target, await client.get(target.type, target.ref))),
-    );
-    await removeAll(
-      leased,
-      removals.filter((removal) => !isHome(removal)),
-      [],
-    );
-    const members = awaitingHeirs(removals);
-    const { finished } = plan;
-    if (inventory && members.length + Object.keys(finished).length === 0)
-      await deleteInventory(leased.client, inventory);
-    else if (inventory)
-      await writeInventory(leased.client, set, { ...inventory, instance: undefined, members, patches: [], finished });
-    return removals;
-  };
-  const removals = await withLease(run, removeMembers).catch((error: unknown) => {
-    // With its namespace gone there is nowhere to hold a lease, and no other run can write the set either.
-    if (isMissingNamespace(error)) return removeMembers(run);
+    return members;
+  } catch (error) {
+    if (hasCode(error, 409)) return undefined;
     throw error;
-  });
-  const spared = removals.filter(({ action }) => action === "release" || action === "hand over").map(({ ref }) => ref);
-  await removeAll(run, removals.filter(isHome), spared);
+  }
 }
 
 /** Notes that the resource which applied a set has gone and left it whole, unless its successor has already taken it up. */
-export async function disown(run: Run): Promise<void> {
-  const { client, set } = run;
-  const inventory = await readInventory(client, set);
-  if (!inventory?.instance || isSuperseded(set, inventory)) return;
-  try {
-    await writeInventory(client, set, { ...inventory, instance: undefined }, inventory);
-  } catch (error) {
-    if (!hasCode(error, 409) || Date.now() > client.patience.until) throw error;
-    await disown(run);
-  }
-}
-
-/** Under `create_before_destroy`, the old instance is destroyed after its successor has taken the set up. */
-export function isSuperseded({ terraform }: DeclaredSet, inventory: Inventory | undefined): boolean {
-  return terraform !== undefined && inventory?.instance !== undefined && inventory.instance !== terraform.instance;
+export function disown({ client, set, policy }: Run): Promise<void> {
+  return editInventory(client, set, (inventory) =>
+    !inventory.instance || !policy.owns(inventory.stack) || isSuperseded(inventory, policy)
+      ? inventory
+      : { ...inventory, instance: undefined },
+  );
 }

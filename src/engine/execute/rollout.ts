@@ -1,23 +1,25 @@
+import { isObject, listAt, stringAt, valueAt } from "../../common/json";
 import type { LiveObject } from "../../kube/client";
 import { KubeError } from "../../kube/errors";
-import { isObject, listAt, stringAt, valueAt } from "../../common/json";
 import { CRD } from "../../manifest/kinds";
 import { groupKindOf, keyOf, type KubeObject } from "../../manifest/object";
-import { explicitDependencies, stagesOf } from "../../manifest/order";
+import { explicitDependencies } from "../../manifest/order";
 import { matches } from "../../manifest/selector";
-import { awaitReady, type Present } from "../wait/await-ready";
-import { type Change, isWrite } from "../plan/compare";
-import { letCollectorForget } from "./collector";
-import { expires } from "../plan/expiring-jobs";
 import { Failures } from "../failures";
 import { digestOf } from "../ownership/mark";
-import { giveUpFields, writePatch } from "../plan/patches";
-import { isUnfinished, type Plan, sweptAwayBy } from "../plan/plan";
+import { isUnfinished } from "../ownership/phase";
+import { expires } from "../plan/expiring-jobs";
 import { Prerequisites } from "../plan/prerequisites";
+import { type Compared, isPatch, type Patch, type Write } from "../plan/steps";
+import type { Existing } from "../set";
+import { awaitReady, type Present } from "../wait/await-ready";
+import { letCollectorForget } from "../wait/collector";
 import { hasReadiness } from "../wait/readiness";
-import type { Run } from "../set";
 import { READY, type Verdict, waitUntil } from "../wait/wait";
-import { writeChange } from "./write";
+import type { Execution } from "./execution";
+import { maybeHalfReplaced, writeStages } from "./order";
+import { patch, unpatch } from "./patches";
+import { write } from "./write";
 
 const POD_CREATION_MS = 10_000;
 
@@ -25,45 +27,50 @@ const POD_CREATION_MS = 10_000;
 export class Rollout {
   /** The digests of the expiring Jobs that have run, by key. */
   readonly finished: Record<string, string>;
+  private readonly liveMembers = new Map<string, LiveObject>();
+  /** What exists, and was not yet seen to be ready. */
   private readonly present = new Map<string, Present>();
   private readonly written = new Set<string>();
   private readonly prerequisites: Prerequisites;
   private readonly failures: Failures;
-  private readonly hasty: Run;
 
-  constructor(
-    private readonly run: Run,
-    private readonly plan: Plan,
-  ) {
-    this.prerequisites = new Prerequisites(plan.changes);
+  constructor(private readonly run: Execution) {
+    const { plan } = run;
+    this.prerequisites = new Prerequisites(plan);
     this.finished = { ...plan.finished };
     this.failures = new Failures(run.client);
-    this.hasty = { ...run, client: run.client.with({ skipWebhooks: true }) };
-    for (const change of plan.changes) {
-      const { action, type, live, ref } = change;
-      if (action === "none" && type && live) this.present.set(keyOf(ref), { ...change, type, live });
-    }
+    for (const [settled, isPatched] of [
+      [plan.settled, false],
+      [plan.settledPatches, true],
+    ] as const)
+      for (const each of settled) {
+        const { action, source, live } = each;
+        if (action === "none" && source.type && live) this.note(each, { type: source.type, live }, isPatched);
+      }
+  }
+
+  /** The members as they were last written or read. */
+  get members(): LiveObject[] {
+    return [...this.liveMembers.values()];
   }
 
   async writeAll(): Promise<void> {
-    const { run, plan, failures } = this;
-    const postponed: Change[] = [];
+    const { run, failures } = this;
+    const { plan } = run;
+    const impatient = { ...run, client: run.client.with({ skipWebhooks: true }) };
+    const postponed: Write[] = [];
     await Promise.all(maybeHalfReplaced(plan).map(({ ref }) => letCollectorForget(run, ref)));
-    for (const stage of stagesOf(withContentsRecreated(plan.changes), "apply")) {
-      const writes = stage.filter(isWrite);
+    for (const writes of await writeStages(plan)) {
       await this.awaitPrerequisites(writes);
-      await Promise.all(writes.map((change) => failures.guard(change, () => this.writeOrPostpone(change, postponed))));
+      await Promise.all(
+        writes.map((step) => failures.guard(step.source, () => this.writeOrPostpone(impatient, step, postponed))),
+      );
       failures.throwIfAny();
     }
-    const patch = async (each: Plan["patches"][number]): Promise<void> => {
-      const { type, live } = isWrite(each) ? await writePatch(run, each) : each;
-      if (isWrite(each)) this.written.add(keyOf(each.ref));
-      if (type && live) this.present.set(keyOf(each.ref), { ...each, type, live, isPatched: true });
-    };
     await Promise.all([
-      ...postponed.map((change) => failures.guard(change, () => this.write(run, change))),
-      ...plan.patches.map((each) => failures.guard(each, () => patch(each))),
-      ...plan.unpatched.map(async (target) => giveUpFields(run, target, await run.client.get(target.type, target.ref))),
+      ...postponed.map((step) => failures.guard(step.source, () => this.write(run, step))),
+      ...plan.steps.filter(isPatch).map((step) => failures.guard(step.source, () => this.patch(step))),
+      ...plan.steps.map((step) => step.action === "unpatch" && unpatch(run, step)),
     ]);
     failures.throwIfAny();
   }
@@ -71,7 +78,7 @@ export class Rollout {
   /** Waits for what this run wrote, and after an unfinished run for everything. */
   async awaitAll(): Promise<void> {
     const { wait = true, waitFor = [] } = this.run.set.options;
-    const isResumed = isUnfinished(this.run.set, this.plan);
+    const isResumed = isUnfinished(this.run.plan.basis.phase, this.run.policy);
     const awaited = [...this.present].filter(([key, { ref, isPatched }]) => {
       if (waitFor.some((each) => matches(each, ref))) return true;
       // A patched workload is not ours to bring up, and may be waiting for nodes that come later.
@@ -88,37 +95,52 @@ export class Rollout {
     });
   }
 
+  private note({ ref, source: { object, locate } }: Compared, existing: Existing, isPatched: boolean): Present {
+    const present = { ...existing, ref, object, locate, isPatched };
+    this.present.set(keyOf(ref), present);
+    if (!isPatched) this.liveMembers.set(keyOf(ref), existing.live);
+    return present;
+  }
+
   private noteFinished({ ref, object }: Present): void {
     if (expires(object)) this.finished[keyOf(ref)] = digestOf(object);
   }
 
-  private async write(run: Run, change: Change): Promise<void> {
-    const present = await writeChange(run, this.plan.comparer, change);
-    if (!present) return;
-    this.present.set(keyOf(change.ref), present);
-    this.written.add(keyOf(change.ref));
+  private async write(run: Execution, step: Write): Promise<void> {
+    const existing = await write(run, step);
+    if (!existing) return;
+    const present = this.note(step, existing, false);
+    this.written.add(keyOf(step.ref));
     // Nobody will see it complete, and once it is gone it must not run again.
     if (run.set.options.wait === false) this.noteFinished(present);
   }
 
+  private async patch(step: Patch): Promise<void> {
+    this.note(step, await patch(this.run, step), true);
+    this.written.add(keyOf(step.ref));
+  }
+
   /** A webhook of the set's own may need a later stage to come up, so what it blocks is tried again at the end. */
-  private async writeOrPostpone(change: Change, postponed: Change[]): Promise<void> {
+  private async writeOrPostpone(impatient: Execution, step: Write, postponed: Write[]): Promise<void> {
     try {
-      await this.write(this.hasty, change);
+      await this.write(impatient, step);
     } catch (error) {
       if (!(error instanceof KubeError && error.isWebhookFailure)) throw error;
-      if (this.prerequisites.runsWebhook(error)) postponed.push(change);
-      else await this.write(this.run, change);
+      if (this.prerequisites.runsWebhook(error)) postponed.push(step);
+      else await this.write(this.run, step);
     }
   }
 
-  private async awaitPrerequisites(writes: readonly Change[]): Promise<void> {
-    const needed = this.run.set.options.wait === false ? [] : [...new Set(writes.flatMap(explicitDependencies))];
+  private async awaitPrerequisites(writes: readonly Write[]): Promise<void> {
+    const needed =
+      this.run.set.options.wait === false
+        ? []
+        : [...new Set(writes.flatMap(({ source }) => explicitDependencies(source)))];
     await this.awaitObjects(needed.flatMap((key) => this.present.get(key) ?? []));
     // A webhook that covers Pods would block its own. It may need its configuration to get ready, so only this is awaited.
     const backends = writes
-      .filter(({ action, object }) => action === "create" && coversPods(object))
-      .flatMap(({ object }) => this.backendsOf(object));
+      .filter(({ action, body }) => action === "create" && coversPods(body))
+      .flatMap(({ body }) => this.backendsOf(body));
     const verdict = (live: LiveObject | undefined): Verdict =>
       !live || valueAt(live, ["status", "replicas"]) || valueAt(live, ["spec", "replicas"]) === 0
         ? READY
@@ -146,22 +168,5 @@ function coversPods(object: KubeObject): boolean {
     .flatMap((webhook) => listAt(webhook, ["rules"]));
   return rules.some((rule) =>
     listAt(rule, ["resources"]).some((resource) => /^(pods|replicasets|\*|\*\/\*)$/.test(String(resource))),
-  );
-}
-
-/** The CRDs that an update which was cut short may have deleted a moment ago, in order to replace them. */
-function maybeHalfReplaced({ inventory, changes }: Plan): Change[] {
-  if (inventory?.state !== "applying" || !inventory.instance) return [];
-  const members = new Set(inventory.members.map(keyOf));
-  return changes.filter(({ ref, live }) => groupKindOf(ref) === CRD && !live && members.has(keyOf(ref)));
-}
-
-/** What is in a Namespace or a CRD that goes and comes back has to be created again. */
-function withContentsRecreated(changes: readonly Change[]): Change[] {
-  const isSweptAway = sweptAwayBy(changes);
-  return changes.map((change) =>
-    change.action !== "skip" && isSweptAway(change.ref)
-      ? { ...change, action: "create", live: undefined, isUnchecked: true }
-      : change,
   );
 }

@@ -1,76 +1,111 @@
-import type { KubeClient, LiveObject } from "../../kube/client";
+import { ManifestsError } from "../../common/problem";
+import { FIELD_MANAGER, type KubeClient, type LiveObject } from "../../kube/client";
 import type { ResourceType } from "../../kube/discovery";
 import { hasCode, KubeError } from "../../kube/errors";
 import { backoffMs, pause } from "../../kube/requester";
 import { CRD } from "../../manifest/kinds";
-import { groupKindOf } from "../../manifest/object";
-import { ManifestsError } from "../../common/problem";
-import { awaitGone } from "../wait/await-gone";
-import type { Present } from "../wait/await-ready";
-import { type Change, type Comparer, isWrite } from "../plan/compare";
-import { isRedefined, letCollectorForget } from "./collector";
-import { startDeletion } from "./delete";
+import { groupKindOf, type KubeObject } from "../../manifest/object";
 import { ONLY_IF_ABSENT } from "../ownership/inventory";
-import { inheritFields } from "../ownership/may-write";
+import { type Grant, TERRAFORM_MANAGERS } from "../ownership/may-write";
+import { isWrite, type Settled, type Write } from "../plan/steps";
 import { awaitType } from "../read/placement";
-import type { Run } from "../set";
+import type { Existing } from "../set";
+import { entriesOf, fieldsOf, isAppliedBy, ownershipPatch, unionOf } from "../update/managed-fields";
+import { awaitGone } from "../wait/await-gone";
+import { isRedefined, letCollectorForget } from "../wait/collector";
+import { startDeletion } from "./delete";
+import { type Execution, requireApproved } from "./execution";
+import { sparingClaims } from "./spare-claims";
 
 /** How long the server may take to act on a Role, a CRD or a quota that this run has just written. */
 const SETTLING_MS = 4000;
 const CONFLICT_ATTEMPTS = 30;
-const EVENTS = { create: "created", replace: "replaced" } as const;
+const EVENTS = { create: "created", update: "updated", replace: "replaced" } as const;
+const KUBECTL_MANAGERS = /^(kubectl|kubectl-client-side-apply|kubectl-last-applied|before-first-apply)$/;
 
 /**
  * Writes one object, on the condition that it is still as it was when we judged it ours. If it is not, it is judged
  * again. Gives nothing if it turns out not to be ours to write.
  */
-export async function writeChange(run: Run, comparer: Comparer, planned: Change): Promise<Present | undefined> {
-  const { client } = run;
-  const type = await awaitType(client, planned, client.patience.until);
+export async function write(run: Execution, planned: Write): Promise<Existing | undefined> {
+  const { client, plan, approval } = run;
+  const type = await awaitType(client, planned.source, client.patience.until);
   const settledAt = Date.now() + SETTLING_MS;
-  for (let change = planned, attempt = 0; ; attempt++) {
-    if (change.title?.by === "nothing" && change.action === "refuse") throw new ManifestsError(change.title.reason);
-    if (change.action === "skip") return undefined;
+  for (let step: Write | Settled = planned, attempt = 0; ; attempt++) {
+    if (step.action === "refuse") throw new ManifestsError(step.reason ?? "");
+    if (step.action === "skip" || (isWrite(step) && step.source.isShared && !approval.covers(step))) return undefined;
     try {
-      const live = isWrite(change) ? await send(run, type, change) : change.live;
-      run.report({
-        type: planned.action === "update" ? "updated" : EVENTS[planned.action as keyof typeof EVENTS],
-        object: change.ref,
-      });
-      return live && { ...change, type, live };
+      const live = isWrite(step) ? await send(run, type, step) : step.live;
+      run.report({ type: EVENTS[planned.action], object: step.ref });
+      return live && { type, live };
     } catch (error) {
       const isSettling = planned.isUnchecked && Date.now() < settledAt && maySettle(error, planned);
       if (!isSettling && !(hasCode(error, 409) && attempt < CONFLICT_ATTEMPTS)) throw error;
       if (attempt > 0 || isSettling) await pause(backoffMs(Math.min(attempt, 3)), client.patience.signal);
-      change = await comparer.compare({ ...planned, type }, await client.get(type, change.ref));
+      step = await plan.comparer.compare({ ...planned.source, type }, await client.get(type, planned.ref));
     }
   }
 }
 
-function maySettle(error: unknown, { isDefinedHere }: Change): boolean {
+function maySettle(error: unknown, { source }: Write): boolean {
   if (!(error instanceof KubeError) || error.said.includes("denied the request") || error.isWebhookFailure)
     return false;
-  return isDefinedHere || error.code === 403 || error.code === 404;
+  return source.isDefinedHere || error.code === 403 || error.code === 404;
 }
 
-async function send(run: Run, type: ResourceType, { action, ref, live, title, body }: Change): Promise<LiveObject> {
-  if (live && title && action === "update") {
-    const current = await inheritFields(run.client, { type, live }, title);
+async function send(run: Execution, type: ResourceType, step: Write): Promise<LiveObject> {
+  const { action, live, grant, body } = step;
+  requireApproved(run.approval, [step]);
+  if (live && action === "update") {
+    const current = await inheritFields(run.client, { type, live }, grant);
     return applyAt(run.client, type, body, current.metadata.resourceVersion);
   }
-  const lingering = live && (await startDeletion(run, { type, live }));
-  if (lingering) await awaitGone(run, [lingering]);
-  if (live && isRedefined(live, body)) await letCollectorForget(run, ref);
-  // What the old CRD served may differ from what the new one will.
-  if (live && groupKindOf(live) === CRD) run.client.discovery.forget();
+  if (live) await makeWay(run, type, { ...step, live });
   return applyAt(run.client, type, body, ONLY_IF_ABSENT);
+}
+
+/** Deletes the object that is being replaced, or waits for one that is going anyway. */
+async function makeWay(run: Execution, type: ResourceType, step: Write & { readonly live: LiveObject }): Promise<void> {
+  const { ref, live, body } = step;
+  await sparingClaims(run, live.metadata.deletionTimestamp ? [] : [live], async () => {
+    const lingering = await startDeletion(run, type, step, false);
+    if (lingering) await awaitGone(run, [lingering]);
+  });
+  if (isRedefined(live, body)) await letCollectorForget(run, ref);
+  // What the old CRD served may differ from what the new one will.
+  if (groupKindOf(live) === CRD) run.client.discovery.forget();
 }
 
 function applyAt(
   client: KubeClient,
   type: ResourceType,
-  body: Change["body"],
+  body: KubeObject,
   resourceVersion: string,
 ): Promise<LiveObject> {
   return client.apply(type, { ...body, metadata: { ...body.metadata, resourceVersion } });
+}
+
+/** Makes the fields of the tool that had the object ours, so that those which the manifest lacks are removed. */
+async function inheritFields(
+  client: KubeClient,
+  { type, live }: Existing,
+  grant: Grant | undefined,
+): Promise<LiveObject> {
+  const isPredecessor = (manager = ""): boolean =>
+    KUBECTL_MANAGERS.test(manager) || (grant?.by === "migration" && TERRAFORM_MANAGERS.test(manager));
+  const entries = entriesOf(live);
+  const inherited = entries.filter(({ manager, subresource }) => !subresource && isPredecessor(manager));
+  if (inherited.length === 0 || (grant?.by !== "adoption" && grant?.by !== "migration")) return live;
+  const merged = [...inherited, ...entries.filter(isAppliedBy(FIELD_MANAGER))];
+  const ours = {
+    ...inherited[0],
+    manager: FIELD_MANAGER,
+    operation: "Apply",
+    fieldsV1: merged.map(fieldsOf).reduce(unionOf),
+  };
+  return client.mergePatch(
+    type,
+    live.metadata,
+    ownershipPatch(live, [...entries.filter((entry) => !merged.includes(entry)), ours]),
+  );
 }

@@ -1,4 +1,5 @@
 import type { KubeClient, LiveObject } from "../../kube/client";
+import { hasCode } from "../../kube/errors";
 import { CONFIG_MAPS } from "../../kube/types";
 import { stringAt, toJson } from "../../common/json";
 import { groupKindOf, type KubeObject, type ObjectRef } from "../../manifest/object";
@@ -12,6 +13,7 @@ const ID_LABEL = "applyset.kubernetes.io/id";
 const UNCLAIMED_LABEL = "cdktf-manifests/unclaimed";
 const TOOLING = "applyset.kubernetes.io/tooling";
 const DATA_KEY = "inventory.json";
+const UID_LENGTH = 8;
 const CONFIG_MAP_LIMIT = 1024 * 1024;
 
 /** A resourceVersion that no object has. With it, an apply creates the object but cannot change one that exists. */
@@ -33,6 +35,12 @@ export interface Inventory {
   readonly finished: Readonly<Record<string, string>>;
   /** The keys with placeholders that the last completed apply resolved. */
   readonly resolved: readonly string[];
+  /** The starts of the UIDs of the members that the set may delete. They tell a member that has lost its mark. */
+  readonly uids?: ReadonlySet<string>;
+}
+
+export function shortUid({ metadata }: LiveObject): string {
+  return metadata.uid.slice(0, UID_LENGTH);
 }
 
 export interface StoredInventory extends Inventory, SetId {
@@ -42,7 +50,8 @@ export interface StoredInventory extends Inventory, SetId {
 
 /** Names by `apiVersion kind namespace`, which keeps 20,000 of them within a ConfigMap. */
 type PackedRefs = Record<string, string[]>;
-type Packed = Omit<Inventory, "members" | "patches" | "migrated"> & {
+type Packed = Omit<Inventory, "members" | "patches" | "migrated" | "uids"> & {
+  uids?: string;
   v: number;
   members: PackedRefs;
   patches: PackedRefs;
@@ -64,6 +73,9 @@ function unpack(packed: PackedRefs): ObjectRef[] {
   });
 }
 
+/** An inventory that is damaged, or from a newer release. */
+export class UnreadableInventory extends ManifestsError {}
+
 function parse(set: SetId, configMap: LiveObject): StoredInventory {
   const subject = `The ConfigMap ${set.namespace}/${inventoryName(set)}`;
   let version: unknown;
@@ -75,6 +87,7 @@ function parse(set: SetId, configMap: LiveObject): StoredInventory {
       migrated = {},
       finished,
       resolved,
+      uids,
       ...rest
     } = JSON.parse(stringAt(configMap, ["data", DATA_KEY]) ?? "") as Packed;
     version = v;
@@ -86,12 +99,13 @@ function parse(set: SetId, configMap: LiveObject): StoredInventory {
       migrated: unpack(migrated),
       finished: { ...finished },
       resolved: [...resolved],
+      uids: uids === undefined ? undefined : new Set(uids.match(new RegExp(`.{${UID_LENGTH}}`, "g"))),
     };
     if (v === VERSION) return { ...content, name: set.name, namespace: set.namespace, uid, resourceVersion };
   } catch {
     // Reported below, with the case of a version that this release does not know.
   }
-  throw new ManifestsError(
+  throw new UnreadableInventory(
     typeof version === "number" && version > VERSION
       ? `${subject} was written by a newer release of cdktf-manifests. Upgrade the package.`
       : `${subject} should be the inventory of the set ${labelOf(set)}, but is not one. Delete it if it is damaged, or give the set another name.`,
@@ -105,7 +119,7 @@ export async function readInventory(client: KubeClient, set: SetId): Promise<Sto
   return configMap && parse(set, configMap);
 }
 
-/** The sets whose bookkeeping is in a namespace, or anywhere. */
+/** The sets whose bookkeeping is in a namespace, or anywhere. One that cannot be read is only its own set's trouble. */
 export async function listInventories(
   client: KubeClient,
   namespace?: string,
@@ -120,14 +134,17 @@ export async function listInventories(
       namespace: configMap.metadata.namespace ?? "",
       name: configMap.metadata.name.replace(/^[^.]*\./, ""),
     };
-    return configMap.metadata.name === inventoryName(set) ? [parse(set, configMap)] : [];
+    try {
+      return configMap.metadata.name === inventoryName(set) ? [parse(set, configMap)] : [];
+    } catch {
+      return [];
+    }
   });
 }
 
-function inventoryObject(
-  set: SetId,
-  { state, instance, stack, members, patches, migrated, finished, resolved }: Inventory,
-): KubeObject {
+/** Throws if the names do not fit. The UIDs are only a help, and are left out where there is no room for them. */
+export function serialize(set: SetId, inventory: Inventory): string {
+  const { state, instance, stack, members, patches, migrated, finished, resolved, uids } = inventory;
   const packed: Packed = {
     v: VERSION,
     state,
@@ -138,13 +155,18 @@ function inventoryObject(
     migrated: migrated.length > 0 ? pack(migrated) : undefined,
     finished,
     resolved,
+    uids: uids && [...uids].sort().join(""),
   };
   const text = toJson(packed);
-  if (Buffer.byteLength(text) > CONFIG_MAP_LIMIT) {
-    throw new ManifestsError(
-      `The names in the set ${labelOf(set)} take more than the 1 MiB that its inventory holds. Split the set.`,
-    );
-  }
+  if (Buffer.byteLength(text) <= CONFIG_MAP_LIMIT) return text;
+  if (uids) return serialize(set, { ...inventory, uids: uids.size > 0 ? new Set() : undefined });
+  throw new ManifestsError(
+    `The names in the set ${labelOf(set)}, with those that are leaving it, take more than the 1 MiB that its inventory holds. Split the set, or rename its objects in several applies.`,
+  );
+}
+
+function inventoryObject(set: SetId, inventory: Inventory): KubeObject {
+  const { instance, members } = inventory;
   const listOf = (names: (string | undefined)[]): string => [...new Set(names)].filter(Boolean).sort().join(",");
   const annotations = {
     [TOOLING]: `cdktf-manifests/v${VERSION}`,
@@ -159,7 +181,7 @@ function inventoryObject(
     labels: { [ID_LABEL]: applySetId(set), ...(!instance && { [UNCLAIMED_LABEL]: "true" }) },
     annotations,
   };
-  return { apiVersion: "v1", kind: "ConfigMap", metadata, data: { [DATA_KEY]: text } };
+  return { apiVersion: "v1", kind: "ConfigMap", metadata, data: { [DATA_KEY]: serialize(set, inventory) } };
 }
 
 /** @param expected With it, the write fails with a 409 unless the inventory is still that one, or still absent. */
@@ -168,18 +190,41 @@ export async function writeInventory(
   set: SetId,
   inventory: Inventory,
   expected?: StoredInventory | typeof ONLY_IF_ABSENT,
-): Promise<void> {
+): Promise<StoredInventory> {
   const object = inventoryObject(set, inventory);
   const { uid, resourceVersion } =
     typeof expected === "object" ? expected : { uid: undefined, resourceVersion: expected };
-  await client.apply(
+  const { metadata } = await client.apply(
     CONFIG_MAPS,
     { ...object, metadata: { ...object.metadata, uid, resourceVersion } },
     { metadataOnly: true },
   );
+  const { name, namespace } = set;
+  return { ...inventory, name, namespace, uid: metadata.uid, resourceVersion: metadata.resourceVersion };
 }
 
 export async function deleteInventory(client: KubeClient, inventory: StoredInventory): Promise<void> {
+  const { uid, resourceVersion } = inventory;
   const target = { namespace: inventory.namespace, name: inventoryName(inventory) };
-  await client.delete(CONFIG_MAPS, target, { preconditions: { uid: inventory.uid } });
+  await client.delete(CONFIG_MAPS, target, { preconditions: { uid, resourceVersion } });
+}
+
+/**
+ * Changes an inventory without its set's lease, and starts again if another run gets in between.
+ * @param edit Gives the new inventory, the same one to leave it, or undefined to delete it.
+ */
+export async function editInventory(
+  client: KubeClient,
+  set: SetId,
+  edit: (inventory: StoredInventory) => Inventory | undefined,
+): Promise<void> {
+  const inventory = await readInventory(client, set);
+  const edited = inventory && edit(inventory);
+  if (!inventory || edited === inventory) return;
+  try {
+    await (edited ? writeInventory(client, set, edited, inventory) : deleteInventory(client, inventory));
+  } catch (error) {
+    if (!hasCode(error, 409) || Date.now() > client.patience.until) throw error;
+    await editInventory(client, set, edit);
+  }
 }

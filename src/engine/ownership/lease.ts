@@ -30,6 +30,8 @@ class Lease {
   /** Aborts when another run turns out to hold the lease. */
   readonly lost = new AbortController();
   private held: LiveObject | undefined;
+  /** Whether another run held it first. */
+  hasWaited = false;
   private renewedAt = -Infinity;
   private renewals: Promise<void> | undefined;
 
@@ -43,6 +45,7 @@ class Lease {
     for (let current: LiveObject | undefined; ; current = await this.client.get(LEASES, this.target)) {
       const holder = holderOf(current);
       if (current && holder && holder !== this.identity) {
+        this.hasWaited = true;
         if (!seen)
           this.run.report({
             type: "notice",
@@ -159,12 +162,12 @@ export async function currentWriter(client: KubeClient, set: SetId): Promise<str
 }
 
 /** Does some work while holding the set's lease. The run that it is given can only write while that holds. */
-export async function withLease<T>(run: Run, work: (run: Run) => Promise<T>): Promise<T> {
+export async function withLease<T>(run: Run, work: (run: Run, hasWaited: boolean) => Promise<T>): Promise<T> {
   const lease = new Lease(run);
   try {
     await lease.acquire();
     const client = run.client.alsoEndedBy(lease.lost.signal).with({ beforeWrite: lease.beforeWrite });
-    return await work({ ...run, client });
+    return await work({ ...run, client }, lease.hasWaited);
   } finally {
     await lease.release();
   }

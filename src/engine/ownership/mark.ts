@@ -22,6 +22,7 @@ export interface Mark {
   readonly declaredAs?: string;
   readonly adopted?: true;
   readonly retain?: true;
+  readonly protect?: true;
   readonly salt?: string;
 }
 
@@ -61,11 +62,6 @@ export function markOf(live: LiveObject): Mark | undefined {
   } catch {
     return undefined;
   }
-}
-
-export function setOf(mark: Mark): SetId {
-  const [namespace = "", name = ""] = mark.set.split("/");
-  return { namespace, name };
 }
 
 export function withMark(object: KubeObject, setId: string, mark: Mark): KubeObject {

@@ -1,98 +1,99 @@
+import { toJson } from "../../common/json";
+import { ManifestsError, type Problem } from "../../common/problem";
 import type { KubeClient } from "../../kube/client";
 import type { ResourceType } from "../../kube/discovery";
 import { hasCode, KubeError } from "../../kube/errors";
-import { toJson } from "../../common/json";
 import { isBuiltIn } from "../../manifest/kinds";
 import { inNamespace } from "../../manifest/normalize";
 import { isSecret, keyOf } from "../../manifest/object";
-import { ManifestsError } from "../../common/problem";
-import { type Change, isWrite } from "./compare";
 import { Failures } from "../failures";
-import { immutableFields, requireReplaceable } from "./immutable";
 import { digestOf, hasSameMarks } from "../ownership/mark";
-import { type PatchChange, sendPatch } from "./patches";
-import { unservedProblem } from "../read/placement";
+import { type Placed, unservedProblem } from "../read/placement";
+import type { Basis } from "./basis";
+import { immutableFields, requireReplaceable } from "./immutable";
+import { sendPatch } from "./patches";
 import type { Plan } from "./plan";
 import { Prerequisites } from "./prerequisites";
-import type { DeclaredSet } from "../set";
-import type { Snapshot } from "../read/snapshot";
+import { isPatch, isWrite, type Patch, type Settled, type Step, type Write } from "./steps";
 
 export interface CheckOptions {
   /** Whether the writes follow at once. Until then, what cannot be checked yet is no reason to refuse. */
   readonly isFinal: boolean;
+  /** Whether a kind that the cluster does not serve may yet appear. */
+  readonly awaitsKinds?: boolean;
   /** Whether to keep what the server would make of each changed object. */
   readonly withPreviews?: boolean;
 }
 
-/** Has the server check every write without making it. Throws all refusals together. */
-export async function checkPlan(
-  client: KubeClient,
-  set: DeclaredSet,
-  snapshot: Snapshot,
-  plan: Plan,
-  options: CheckOptions,
-): Promise<Plan> {
-  const checker = new Checker(client, set, snapshot, new Prerequisites(plan.changes), options);
-  const failures = new Failures(client, plan.refusals);
-  const [changes, patches] = await Promise.all([
-    Promise.all(
-      plan.changes.map((change) => (isWrite(change) ? failures.guard(change, () => checker.check(change)) : change)),
-    ),
-    Promise.all(
-      plan.patches.map((patch) => (isWrite(patch) ? failures.guard(patch, () => checker.checkPatch(patch)) : patch)),
-    ),
-  ]);
+/**
+ * Has the server check every write without making it. That also tells which updates need a replacement.
+ * @param refusals Those found so far. They are thrown together with the server's.
+ */
+export async function dryRun(plan: Plan, options: CheckOptions, refusals: readonly Problem[]): Promise<Plan> {
+  const checker = new Checker(plan.basis, new Prerequisites(plan), options);
+  const failures = new Failures(plan.basis.client, refusals);
+  const check = async (step: Step): Promise<Step | Settled | undefined> => {
+    if (isWrite(step)) return failures.guard(step.source, () => checker.check(step));
+    return isPatch(step) ? failures.guard(step.source, () => checker.checkPatch(step)) : step;
+  };
+  const checked = (await Promise.all(plan.steps.map(check))).flatMap((each) => each ?? []);
   failures.throwIfAny();
   return {
     ...plan,
-    changes: changes.flatMap((change) => change ?? []),
-    patches: patches.flatMap((patch) => patch ?? []),
+    steps: checked.filter((each): each is Step => each.action !== "none"),
+    settled: [...plan.settled, ...checked.filter((each): each is Settled => each.action === "none")],
   };
 }
 
 class Checker {
-  private readonly hasty: KubeClient;
+  /** It reports a failing webhook at once, since this very run may be what mends it. */
+  private readonly impatient: KubeClient;
   private readonly readOnlyKinds = new Set<ResourceType>();
 
   constructor(
-    private readonly client: KubeClient,
-    private readonly set: DeclaredSet,
-    private readonly snapshot: Snapshot,
+    private readonly basis: Basis,
     private readonly prerequisites: Prerequisites,
     private readonly options: CheckOptions,
   ) {
-    this.hasty = client.with({ skipWebhooks: true });
+    this.impatient = basis.client.with({ skipWebhooks: true });
   }
 
   /** Whether something that Terraform applies earlier could still make a refusal go away. */
   private get mayStillChange(): boolean {
-    return !this.options.isFinal && this.set.terraform?.hasDependencies === true;
+    return !this.options.isFinal && this.basis.policy.hasDependencies;
   }
 
-  async check(change: Change): Promise<Change> {
-    const { type, ref, live, object } = change;
-    const unchecked = { ...change, isUnchecked: true };
-    if (!type && !change.isDefinedHere && !this.mayStillChange) throw new ManifestsError([unservedProblem(change)]);
-    if (!type || change.lacks || live?.metadata.deletionTimestamp) return unchecked;
+  async check(write: Write): Promise<Write | Settled> {
+    const { ref, live, source } = write;
+    const { type } = source;
+    const { passed } = this.basis.snapshot;
+    const unchecked = { ...write, isUnchecked: true };
+    if (!type && !source.isDefinedHere && !this.mayStillChange && !this.options.awaitsKinds)
+      throw new ManifestsError([unservedProblem(source)]);
+    if (!type || source.lacks || live?.metadata.deletionTimestamp) return unchecked;
 
-    const id = `${keyOf(ref)} ${digestOf(object)}`;
+    const id = `${keyOf(ref)} ${digestOf(source.object)}`;
     const isElsewhere = this.prerequisites.createsNamespace(ref.namespace);
-    if (this.snapshot.passed.has(id)) return isElsewhere ? unchecked : change;
+    if (passed.has(id)) return isElsewhere ? unchecked : write;
     const checked = isElsewhere
       ? await this.tryElsewhere(type, unchecked)
-      : await this.tolerating(change, (client) => this.tryInPlace(client, type, change));
-    if (checked?.action === change.action) this.snapshot.passed.add(id);
+      : await this.tolerating(source, (client) => this.tryInPlace(client, type, write));
+    if (checked?.action === write.action) passed.add(id);
     return checked ?? unchecked;
   }
 
-  async checkPatch(patch: PatchChange): Promise<PatchChange> {
-    const { type, live } = patch;
-    if (!type || !live || patch.lacks) return patch;
-    return { ...patch, preview: await this.tolerating(patch, (client) => sendPatch(client, type, patch, live, true)) };
+  async checkPatch(patch: Patch): Promise<Patch> {
+    const { source, live } = patch;
+    const { type } = source;
+    if (!type || !live || source.lacks) return patch;
+    const preview = await this.tolerating(source, (client) =>
+      sendPatch(client, this.basis.set, source, { type, live }, true),
+    );
+    return { ...patch, preview };
   }
 
-  private async tryInPlace(client: KubeClient, type: ResourceType, change: Change): Promise<Change> {
-    const { body, live } = change;
+  private async tryInPlace(client: KubeClient, type: ResourceType, write: Write): Promise<Write | Settled> {
+    const { ref, source, body, live, diff } = write;
     const metadataOnly = !this.options.withPreviews && !isSecret(body);
     try {
       const preview = await client.apply(type, body, { dryRun: true, metadataOnly });
@@ -101,18 +102,15 @@ class Checker {
         live &&
         isSecret(body) &&
         hasSameMarks(body, live) &&
-        change.drift.length === 0 &&
+        diff.drift.length === 0 &&
         toJson(preview.data) === toJson(live.data);
-      return {
-        ...change,
-        action: isOnlyRewritten ? "none" : change.action,
-        preview: this.options.withPreviews ? preview : undefined,
-      };
+      if (isOnlyRewritten) return { ref, source, live, action: "none" };
+      return { ...write, preview: this.options.withPreviews ? preview : undefined };
     } catch (error) {
       const fields = live && error instanceof KubeError && immutableFields(error);
       if (!fields) throw error;
-      await requireReplaceable(client, this.set, type, change, fields);
-      return { ...change, action: "replace" };
+      await requireReplaceable(client, this.basis.set, type, write, fields);
+      return { ...write, action: "replace" };
     }
   }
 
@@ -120,13 +118,13 @@ class Checker {
    * The server validates nothing in a namespace that does not exist yet, so the object is tried in one that does.
    * Only what is wrong with the object itself counts: rights and policies may well differ there.
    */
-  private async tryElsewhere(type: ResourceType, change: Change): Promise<Change> {
-    if (this.prerequisites.writesDefinitionOf(change.object)) return change;
+  private async tryElsewhere(type: ResourceType, write: Write): Promise<Write> {
+    if (this.prerequisites.writesDefinitionOf(write.source.object)) return write;
     const body = inNamespace(
-      change.body,
-      this.prerequisites.createsNamespace(this.set.namespace) ? "default" : this.set.namespace,
+      write.body,
+      this.prerequisites.createsNamespace(this.basis.set.namespace) ? "default" : this.basis.set.namespace,
     );
-    const client = this.hasty.with({ authUntil: 0 });
+    const client = this.impatient.with({ authUntil: 0 });
     const isInvalid = (error: unknown): boolean =>
       hasCode(error, 422) && error.causes.some(({ field }) => field) && !error.said.includes("denied");
     try {
@@ -139,27 +137,24 @@ class Checker {
       const isOwnFault = !(error instanceof KubeError) || error.isSchemaMismatch || isInvalid(error);
       if (isOwnFault && !(this.mayStillChange && !isBuiltIn(body.apiVersion))) throw error;
     }
-    return change;
+    return write;
   }
 
   /** Gives undefined if the check has to wait. */
-  private async tolerating<T>(
-    subject: Change | PatchChange,
-    attempt: (client: KubeClient) => Promise<T>,
-  ): Promise<T | undefined> {
+  private async tolerating<T>(subject: Placed, attempt: (client: KubeClient) => Promise<T>): Promise<T | undefined> {
     const { isFinal } = this.options;
     // One refusal says enough about a reader, and spares the audit log a thousand more.
     const beforeWrite = (): undefined => {
       if (subject.type && this.readOnlyKinds.has(subject.type)) throw new ReadOnly();
     };
     try {
-      return await attempt(isFinal ? this.hasty : this.hasty.with({ beforeWrite }));
+      return await attempt(isFinal ? this.impatient : this.impatient.with({ beforeWrite }));
     } catch (error) {
       if (error instanceof ReadOnly) return undefined;
       if (!(error instanceof KubeError)) throw error;
       if (error.said.includes("does not support dry run") || this.prerequisites.mayCure(error, subject.object))
         return undefined;
-      if (isFinal && error.isWebhookFailure) return attempt(this.client);
+      if (isFinal && error.isWebhookFailure) return attempt(this.basis.client);
       if (!isFinal && error.isAuthFailure && subject.type) this.readOnlyKinds.add(subject.type);
       const isOwnFault = isBuiltIn(subject.object.apiVersion) && (error.isSchemaMismatch || error.code === 422);
       const isForLater = error.isAuthFailure || error.isWebhookFailure || (this.mayStillChange && !isOwnFault);

@@ -1,10 +1,7 @@
-import type { KubeClient } from "../../kube/client";
-import { ignoring } from "../../kube/errors";
 import { valueAt } from "../../common/json";
 import { groupKindOf, keyOf, type KubeObject, refOf } from "../../manifest/object";
-import { listInventories, type StoredInventory } from "../ownership/inventory";
 import { digestOf } from "../ownership/mark";
-import type { DeclaredSet } from "../set";
+import type { Basis } from "./basis";
 
 // Once its TTL has removed a Job, only an inventory knows that it ran. That record moves between sets with the Job.
 
@@ -17,13 +14,8 @@ export function expires(object: KubeObject): boolean {
   );
 }
 
-/** What the set's inventory should say: its own Jobs that have run as now declared, and those whose heir has yet to learn so. */
-export async function finishedJobs(
-  client: KubeClient,
-  set: DeclaredSet,
-  inventory: StoredInventory | undefined,
-): Promise<FinishedJobs> {
-  const { terraform } = set;
+/** What the set's inventory should say: its own Jobs that have run as now declared, and those whose next set has yet to learn so. */
+export async function finishedJobs({ client, set, policy, snapshot, inventory }: Basis): Promise<FinishedJobs> {
   const declared = new Map(
     set.manifests.filter(({ object }) => expires(object)).map(({ object }) => [keyOf(refOf(object)), object]),
   );
@@ -31,11 +23,8 @@ export async function finishedJobs(
   const members = new Set(declared.size > 0 ? inventory?.members.map(keyOf) : []);
   const departed = Object.keys(recorded).filter((key) => !declared.has(key));
   const isMoving = departed.length > 0 || [...declared.keys()].some((key) => !members.has(key));
-  const all =
-    terraform && isMoving
-      ? await listInventories(client.with({ authUntil: 0 }), set.namespace).catch(ignoring(403))
-      : [];
-  const others = (all ?? []).filter(({ name, stack }) => name !== set.name && stack === terraform?.stack);
+  const all = policy.stateId !== undefined && isMoving ? await snapshot.inventoriesIn(client, set.namespace) : [];
+  const others = all.filter(({ name, stack }) => name !== set.name && policy.owns(stack));
 
   const own = [...declared].flatMap(([key, job]) => {
     const records = members.has(key) ? [recorded] : others.map(({ finished }) => finished);
@@ -43,8 +32,8 @@ export async function finishedJobs(
   });
   const isAwaited = (key: string): boolean => {
     const [namespace, name = ""] = key.replace("Job.batch ", "").split("/");
-    const heirs = terraform?.neighbours.heirsOf({ apiVersion: "batch/v1", kind: "Job", namespace, name }) ?? [];
-    return heirs.length > 0 && !others.some((other) => other.members.some((member) => keyOf(member) === key));
+    const declarers = policy.neighbours.declarersOf({ apiVersion: "batch/v1", kind: "Job", namespace, name });
+    return declarers.length > 0 && !others.some((other) => other.members.some((member) => keyOf(member) === key));
   };
   return Object.fromEntries([...own, ...departed.filter(isAwaited).map((key) => [key, recorded[key]])]) as FinishedJobs;
 }

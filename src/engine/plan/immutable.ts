@@ -1,16 +1,16 @@
-import type { KubeClient, LiveObject } from "../../kube/client";
+import { toJson } from "../../common/json";
+import { ManifestsError } from "../../common/problem";
+import type { KubeClient } from "../../kube/client";
 import type { ResourceType } from "../../kube/discovery";
 import { hasCode, type KubeError } from "../../kube/errors";
-import { stringAt, toJson } from "../../common/json";
 import { CRD } from "../../manifest/kinds";
-import { groupKindOf, refOf } from "../../manifest/object";
-import { abridge, ManifestsError } from "../../common/problem";
+import { groupKindOf } from "../../manifest/object";
 import { selects } from "../../manifest/selector";
-import { contentsOf, isContainer } from "../read/contents";
-import type { Change } from "./compare";
 import { timeoutMs } from "../options";
-import { isRetained, isSystemNamespace, isVolume, ownMark } from "./removals";
+import { holdsData, isContainer, isSystemNamespace } from "../ownership/kinds";
 import type { DeclaredSet } from "../set";
+import { takesClaimsAlong } from "./dependents";
+import type { Write } from "./steps";
 
 const IMMUTABLE =
   /immutable|may not change once set|cannot change roleRef|updates to .* are forbidden|may not be changed|pod updates may not change/;
@@ -33,13 +33,12 @@ export async function requireReplaceable(
   client: KubeClient,
   set: DeclaredSet,
   type: ResourceType,
-  change: Change,
+  { ref, body, live }: Write,
   fields: readonly string[],
 ): Promise<void> {
-  const { ref, body, live } = change;
-  const { replaceImmutable, retain, forceDestroy } = set.options;
+  const { replaceImmutable, retain } = set.options;
   const cause = `${fields.join(" and ")} cannot change once the object exists.`;
-  const isPrecious = isVolume(ref) || takesClaimsAlong(live) || isContainer(ref) || selects(retain, ref);
+  const isPrecious = holdsData(ref) || takesClaimsAlong(live) || isContainer(ref) || selects(retain, ref);
   if (!selects(replaceImmutable, ref) || (isPrecious && replaceImmutable === true) || isSystemNamespace(ref)) {
     const optIn = isPrecious ? "name it in a replaceImmutable selector" : "set replaceImmutable";
     throw new ManifestsError(`${cause} Undo the change, or ${optIn} to delete the object and create it again.`);
@@ -48,11 +47,6 @@ export async function requireReplaceable(
     throw new ManifestsError(
       `${cause} Replacing a CRD takes a while: raise timeout to ${CRD_REPLACEMENT_SECONDS} or more.`,
     );
-  if (live && isContainer(ref) && !selects(forceDestroy, ref)) {
-    const others = await contentsOf(client, live, (object) => isDisposable(set, object));
-    if (others.length > 0)
-      throw new ManifestsError(`${cause} Replacing it would delete ${abridge(others)}. Set forceDestroy to do that.`);
-  }
   try {
     await client.create(type, body, { dryRun: true });
   } catch (error) {
@@ -61,14 +55,4 @@ export async function requireReplaceable(
       message.includes("already allocated") && toJson(live).includes(/\d[\d.]*/.exec(message)?.[0] ?? "\0");
     if (!hasCode(error, 409) && !(hasCode(error, 422) && error.causes.every(isHeldByOld))) throw error;
   }
-}
-
-function takesClaimsAlong(live: LiveObject | undefined): boolean {
-  return stringAt(live, ["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"]) === "Delete";
-}
-
-/** Whether it is the set's own, and neither adopted nor retained. */
-function isDisposable(set: DeclaredSet, object: LiveObject): boolean {
-  const mark = ownMark(set, object);
-  return mark !== undefined && !mark.adopted && !isRetained(set, refOf(object), mark);
 }

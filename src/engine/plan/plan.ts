@@ -1,134 +1,186 @@
-import type { KubeClient } from "../../kube/client";
-import { hasCode } from "../../kube/errors";
-import { describe, keyOf, type KubeObject, type ObjectRef, refOf } from "../../manifest/object";
-import { abridge, type Problem } from "../../common/problem";
-import { contains, isContainer } from "../read/contents";
-import { type Change, Comparer, isWrite } from "./compare";
-import { type FinishedJobs, finishedJobs } from "./expiring-jobs";
-import type { StoredInventory } from "../ownership/inventory";
-import { Ownership } from "../ownership/may-write";
-import { comparePatch, type PatchChange } from "./patches";
+import { type Problem, refuseIfAny } from "../../common/problem";
+import { CONFIG_MAPS } from "../../kube/types";
+import { keyOf, type ObjectRef, refOf } from "../../manifest/object";
+import { inventoryName } from "../ownership/mark";
+import { isUnfinished } from "../ownership/phase";
+import { claimsNear } from "../read/claims";
 import { place, type Placed } from "../read/placement";
-import { locateAll, planRemovals, type Removal } from "./removals";
 import type { Target } from "../read/scopes";
-import { type DeclaredSet, labelOf } from "../set";
-import type { Snapshot } from "../read/snapshot";
+import { Snapshot } from "../read/snapshot";
+import { type Context, type Declared, emptySet, type SetId } from "../set";
+import { type Basis, readBasis } from "./basis";
+import { membersOf } from "./bookkeeping";
+import { Comparer } from "./compare";
+import { isLikelyOwner, withDependents } from "./dependents";
+import { type CheckOptions, dryRun } from "./dry-run";
+import { type Effect, effectsOf } from "./effects";
+import { type FinishedJobs, finishedJobs } from "./expiring-jobs";
+import { deniedWrites, isOthersSet, nameInUse, oversizedInventory, protectedObjects } from "./guards";
+import { comparePatch } from "./patches";
+import { departed, removalJudge, sparingUsed } from "./removals";
+import { isPatch, isWrite, type Settled, type Step } from "./steps";
 
-/** How the cluster differs from a declaration. Making one only reads. */
+/** What a run would do. Making one only reads. */
 export interface Plan {
-  readonly changes: readonly Change[];
-  readonly patches: readonly PatchChange[];
-  readonly removals: readonly Removal[];
-  /** Objects that were patched, and no longer are. */
-  readonly unpatched: readonly Target[];
+  readonly basis: Basis;
+  readonly steps: readonly Step[];
+  readonly settled: readonly Settled[];
+  readonly settledPatches: readonly Settled[];
   readonly finished: FinishedJobs;
-  readonly inventory: StoredInventory | undefined;
-  /** Whether the identity may not read the inventory, which is then undefined. */
-  readonly isInventoryHidden: boolean;
-  /** Reasons not to go ahead. */
-  readonly refusals: readonly Problem[];
-  /** For comparing an object again when it has changed under us. */
+  /** For comparing an object again when it has changed during the run. */
   readonly comparer: Comparer;
+  /** For a set whose name has changed: the plan for what is left under the former one. */
+  readonly former?: Plan;
 }
 
-export function uniqueRefs(refs: readonly ObjectRef[]): ObjectRef[] {
-  return [...new Map(refs.map((ref) => [keyOf(ref), ref])).values()];
+export interface PlanOptions extends CheckOptions {
+  /** What was read a moment ago, to save reading it again. */
+  readonly snapshot?: Snapshot;
 }
 
-export async function makePlan(client: KubeClient, set: DeclaredSet, snapshot: Snapshot): Promise<Plan> {
+/** Works out every step, has the server check them, and throws all refusals together. */
+export async function plan(context: Context, options: PlanOptions): Promise<Plan> {
   const refusals: Problem[] = [];
-  const placeAndLoad = async (declared: DeclaredSet["manifests"]): Promise<Placed[]> => {
-    const placed = await place(client, declared, refusals);
-    await snapshot.load(
-      client,
-      placed.flatMap(({ readType, object }) => (readType ? [{ type: readType, ref: refOf(object) }] : [])),
+  const [compared, former] = await Promise.all([
+    compare(context, options.snapshot ?? new Snapshot(context.set), { refusals, readsClaims: true }),
+    context.policy.formerly && planDestroy(formerContext(context, context.policy.formerly)),
+  ]);
+  const { basis } = compared;
+  if (isOthersSet(basis)) refuseIfAny([nameInUse(basis)]);
+  const checked = await dryRun(compared, options, [...refusals.splice(0), ...deniedWrites(compared)]);
+  const whole = { ...checked, steps: await withDependents(basis, checked.steps, refusals), former };
+  refuseIfAny([...refusals, ...protectedObjects(whole), ...oversizedInventory(whole)]);
+  return whole;
+}
+
+/** The plan for applying nothing. It has no steps if the set is someone else's. */
+export async function planDestroy(context: Context, snapshot = new Snapshot(context.set)): Promise<Plan> {
+  const refusals: Problem[] = [];
+  const compared = await compare(emptied(context), snapshot, { refusals, readsClaims: true });
+  const whole = { ...compared, steps: await withDependents(compared.basis, compared.steps, refusals) };
+  refuseIfAny([...refusals, ...protectedObjects(whole)]);
+  return whole;
+}
+
+export interface Forecast {
+  readonly effects: readonly Effect[];
+  readonly refusals: readonly Problem[];
+}
+
+/** What a destroy would do, for a refresh: it throws no refusal, and looks only where dependents are likely. */
+export async function forecastDestroy(context: Context, snapshot = new Snapshot(context.set)): Promise<Forecast> {
+  const refusals: Problem[] = [];
+  const compared = await compare(emptied(context), snapshot);
+  const whole = { ...compared, steps: await withDependents(compared.basis, compared.steps, refusals, isLikelyOwner) };
+  return { effects: effectsIn(whole), refusals: [...refusals, ...protectedObjects(whole)] };
+}
+
+function emptied({ client, set, policy }: Context): Context {
+  // `takeOver` is for what the set declares, and must not make another's set fit to destroy.
+  return { client, policy, set: emptySet(set, { ...set.options, takeOver: undefined }) };
+}
+
+/** The set under its former name, which leaves to its present self all that this declares. */
+export function formerContext<T extends Context>(context: T, formerly: SetId): T {
+  const { set, policy } = context;
+  const declared = new Set(set.manifests.map(({ object }) => keyOf(refOf(object))));
+  const neighbours = {
+    ...policy.neighbours,
+    declarersOf: (ref: ObjectRef, declaredAs?: string) =>
+      declared.has(keyOf(ref)) ? [set] : policy.neighbours.declarersOf(ref, declaredAs),
+  };
+  return {
+    ...context,
+    set: emptySet(formerly, set.options),
+    policy: { ...policy, instance: undefined, formerly: undefined, neighbours },
+  };
+}
+
+/** How the cluster differs from a declaration, with nothing checked or refused. */
+export async function compare(
+  context: Context,
+  snapshot: Snapshot,
+  { refusals = [] as Problem[], readsClaims = false } = {},
+): Promise<Plan> {
+  const { client, set, policy } = context;
+  const loadDeclared = async (placing: Promise<Placed[]>): Promise<Placed[]> => {
+    const placed = await placing;
+    const targets = placed.flatMap(({ readType, object }) =>
+      readType ? [{ type: readType, ref: refOf(object) }] : [],
     );
+    await snapshot.load(client, targets);
     return placed;
   };
-  let isInventoryHidden = false;
-  const [inventory, members, patched] = await Promise.all([
-    snapshot.inventory(client).catch((error: unknown) => {
-      // Read rights on the set's own kinds are enough to plan.
-      isInventoryHidden = hasCode(error, 403) && error.deniedUser !== undefined;
-      if (isInventoryHidden) return undefined;
-      throw error;
-    }),
-    placeAndLoad(set.manifests),
-    placeAndLoad(set.patches),
+  const placing = place(client, set.manifests, refusals);
+  const loadDeparted = async (known: readonly ObjectRef[]): Promise<Target[]> => {
+    const targets = await departed(context, known, keysOf(await placing));
+    const refs = readsClaims ? targets.map(({ ref }) => ref) : [];
+    await Promise.all([snapshot.load(client, targets), claimsNear(client, snapshot, refs)]);
+    return targets;
+  };
+  // What the front remembers is read beside the inventory, which seldom lists anything else.
+  const [basis, members, patched] = await Promise.all([
+    readBasis(context, snapshot),
+    loadDeclared(placing),
+    loadDeclared(place(client, set.patches, refusals)),
+    loadDeparted(policy.remembered),
+  ]);
+  const { inventory } = basis;
+  const [finished, targets, unpatched] = await Promise.all([
+    finishedJobs(basis),
+    isOthersSet(basis) ? [] : loadDeparted([...policy.remembered, ...(inventory?.members ?? [])]),
+    isOthersSet(basis)
+      ? []
+      : departed(context, [...policy.rememberedPatches, ...(inventory?.patches ?? [])], keysOf(patched)),
   ]);
 
-  const known = uniqueRefs([...(set.terraform?.remembered ?? []), ...(inventory?.members ?? [])]);
-  const knownKeys = new Set(known.map(keyOf));
-  const finished = await finishedJobs(client, set, inventory);
-  const hasRun = (job: KubeObject): boolean =>
-    isInventoryHidden ? knownKeys.has(keyOf(refOf(job))) : keyOf(refOf(job)) in finished;
-  const comparer = new Comparer({ client, set, snapshot, hasRun, ownership: new Ownership(client, set, knownKeys) });
-  const [changes, removals, unpatched] = await Promise.all([
+  const comparer = new Comparer(basis, finished);
+  const judge = removalJudge(basis);
+  const [compared, removals] = await Promise.all([
     comparer.compareAll(members),
-    departed(client, known, members).then((targets) => planRemovals(client, set, snapshot, targets, inventory)),
-    departed(client, [...(set.terraform?.rememberedPatches ?? []), ...(inventory?.patches ?? [])], patched),
+    Promise.all(targets.map((target) => judge(target, snapshot.get(target)))),
   ]);
   const patches = patched.map((patch) =>
     comparePatch(set, patch, patch.readType && snapshot.get({ type: patch.readType, ref: refOf(patch.object) })),
   );
-
-  refusals.push(...nameInUse(set, inventory, removals));
-  for (const { action, title, ref, locate } of changes) {
-    if (action === "refuse" && title?.by === "nothing")
-      refusals.push({ where: locate(), object: describe(ref), message: title.reason });
-  }
-  return { changes, patches, removals, unpatched, finished, inventory, isInventoryHidden, refusals, comparer };
-}
-
-/** Those of `known` that are no longer declared. */
-async function departed(
-  client: KubeClient,
-  known: readonly ObjectRef[],
-  declared: readonly Placed[],
-): Promise<Target[]> {
-  const keys = new Set(declared.map(({ object }) => keyOf(refOf(object))));
-  // Only the cluster knows the scope of some kinds, so a key can change when its kind is found.
-  const located = await locateAll(
-    client,
-    known.filter((ref) => !keys.has(keyOf(ref))),
-  );
-  return [...new Map(located.map((target) => [keyOf(target.ref), target]))].flatMap(([key, target]) =>
-    keys.has(key) ? [] : [target],
-  );
-}
-
-function nameInUse(set: DeclaredSet, inventory: StoredInventory | undefined, removals: readonly Removal[]): Problem[] {
-  const { terraform } = set;
-  if (!terraform?.isNew || !inventory?.instance || inventory.stack === terraform.stack || removals.length === 0)
-    return [];
-  const others = abridge(removals.map(({ ref }) => describe(ref)));
-  return [
-    {
-      message: `The cluster already has a set named ${labelOf(set)}, with other objects: ${others}.\nIf that is another project's, give this set another name. If it is this one's and the state was lost, import it: terraform import ADDRESS ${set.name}`,
-    },
+  const writes = compared.filter(isWrite);
+  const settled = compared.filter((each): each is Settled => !isWrite(each));
+  const bookkeeping = { ...CONFIG_MAPS, name: inventoryName(set), namespace: set.namespace };
+  const isEmptied = set.manifests.length + set.patches.length === 0;
+  const steps = [
+    ...writes,
+    ...patches.filter(isPatch),
+    ...unpatched.map((target) => ({ ...target, action: "unpatch" as const })),
+    ...sparingUsed(
+      removals.flatMap((removal) => removal ?? []),
+      isEmptied ? [] : [...membersOf({ steps: writes, settled }), bookkeeping],
+    ),
   ];
+  return {
+    basis,
+    steps,
+    settled,
+    settledPatches: patches.filter((each): each is Settled => !isPatch(each)),
+    finished,
+    comparer,
+  };
 }
 
-/** Tells what goes with the Namespaces and CRDs that these changes make anew. */
-export function sweptAwayBy(changes: readonly Change[]): (ref: ObjectRef) => boolean {
-  const renewed = changes.flatMap(({ action, ref, live }) =>
-    live && isContainer(ref) && (action === "create" || action === "replace") ? [live] : [],
-  );
-  return (ref) => renewed.some((container) => contains(container, ref));
+function keysOf(declared: readonly Declared[]): Set<string> {
+  return new Set(declared.map(({ object }) => keyOf(refOf(object))));
 }
 
-export function isUnfinished(set: DeclaredSet, { inventory, isInventoryHidden }: Plan): boolean {
-  return set.terraform?.isUnfinished === true || (!isInventoryHidden && inventory?.state !== "applied");
+/** What a reviewer has to know of a plan. */
+export function effectsIn({ steps, former }: Plan): Effect[] {
+  // What the former name hands over is listed as taken over.
+  return [...steps, ...(former?.steps.filter(({ action }) => action !== "hand over") ?? [])].flatMap(effectsOf);
 }
 
 /** Whether applying the plan would write anything. */
-export function hasWork(set: DeclaredSet, plan: Plan): boolean {
-  const { changes, patches, removals, unpatched } = plan;
+export function hasWork({ steps, basis }: Plan): boolean {
   return (
-    changes.some(isWrite) ||
-    patches.some(isWrite) ||
-    removals.some(({ action }) => action !== "hand over") ||
-    unpatched.length > 0 ||
-    isUnfinished(set, plan)
+    steps.some(({ action }) => action !== "hand over") ||
+    isUnfinished(basis.phase, basis.policy) ||
+    basis.phase === "foreign"
   );
 }

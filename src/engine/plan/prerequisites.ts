@@ -2,7 +2,7 @@ import type { KubeError } from "../../kube/errors";
 import { childOf, listAt, stringAt } from "../../common/json";
 import { CRD, definedKind } from "../../manifest/kinds";
 import { groupKindOf, type KubeObject } from "../../manifest/object";
-import { type Change, isWrite } from "./compare";
+import { isWrite, type Settled, type Step } from "./steps";
 
 /** Tells whether a refusal only means that an object waits for something else in the same run. */
 export class Prerequisites {
@@ -11,10 +11,11 @@ export class Prerequisites {
   private readonly newNamespaces: ReadonlySet<string>;
   private readonly writtenKinds: ReadonlySet<string>;
 
-  constructor(changes: readonly Change[]) {
-    this.declared = changes.map(({ object }) => object);
-    this.written = changes.filter(isWrite).map(({ object }) => object);
-    const created = changes.filter(({ action, object }) => action === "create" && groupKindOf(object) === "Namespace");
+  constructor({ steps, settled }: { readonly steps: readonly Step[]; readonly settled: readonly Settled[] }) {
+    const writes = steps.filter(isWrite);
+    this.written = writes.map(({ source }) => source.object);
+    this.declared = [...this.written, ...settled.map(({ source }) => source.object)];
+    const created = writes.filter(({ action, ref }) => action === "create" && groupKindOf(ref) === "Namespace");
     this.newNamespaces = new Set(created.map(({ ref }) => ref.name));
     this.writtenKinds = new Set(this.written.filter((object) => groupKindOf(object) === CRD).map(definedKind));
   }

@@ -1,127 +1,65 @@
-import type { KubeClient, LiveObject } from "../../kube/client";
-import { ignoring } from "../../kube/errors";
-import { groupKindOf, keyOf, type ObjectRef } from "../../manifest/object";
-import { selects } from "../../manifest/selector";
-import { type Inventory, readInventory } from "../ownership/inventory";
-import { type Mark, MARK_VERSION, markOf } from "../ownership/mark";
-import type { Target } from "../read/scopes";
-import { type DeclaredSet, type Existing, labelOf } from "../set";
-import type { Snapshot } from "../read/snapshot";
+import type { LiveObject } from "../../kube/client";
+import { describe, keyOf, type ObjectRef } from "../../manifest/object";
+import { abridge } from "../../common/problem";
+import { contains, isContainer } from "../ownership/kinds";
+import { mayRemove } from "../ownership/may-remove";
+import { standingOf } from "../ownership/standing";
+import { recipientOf } from "../read/neighbours";
+import { locateAll } from "../read/placement";
+import { groupBy, type Target } from "../read/scopes";
+import type { Context } from "../set";
+import type { Basis } from "./basis";
+import type { Removal } from "./steps";
 
-/** What becomes of a member that is no longer declared. */
-export interface Removal extends Existing {
-  readonly ref: ObjectRef;
-  /** `release` takes the marks off. `keep` and `hand over` write nothing. */
-  readonly action: "delete" | "release" | "keep" | "hand over";
-  /** Why it is not deleted. */
-  readonly reason?: string;
-}
-
-const VOLUME_KINDS = new Set(["PersistentVolumeClaim", "PersistentVolume"]);
-
-export function isVolume(ref: ObjectRef): boolean {
-  return VOLUME_KINDS.has(groupKindOf(ref));
-}
-
-export function isSystemNamespace(ref: ObjectRef): boolean {
-  return groupKindOf(ref) === "Namespace" && /^(default$|kube-)/.test(ref.name);
-}
-
-/** Finds the kinds of objects that were recorded earlier, in whichever version serves them now. */
-export async function locateAll(client: KubeClient, refs: readonly ObjectRef[]): Promise<Target[]> {
-  const kinds = new Map(refs.map((ref) => [`${ref.apiVersion} ${ref.kind}`, ref]));
-  const found = await Promise.all(
-    [...kinds].map(async ([id, ref]) => [id, await client.discovery.findInGroup(ref)] as const),
+/** Those of `known` that are no longer declared. */
+export async function departed(
+  { client }: Context,
+  known: readonly ObjectRef[],
+  declaredKeys: ReadonlySet<string>,
+): Promise<Target[]> {
+  // Only the cluster knows the scope of some kinds, so a key can change when its kind is found.
+  const located = await locateAll(
+    client,
+    known.filter((ref) => !declaredKeys.has(keyOf(ref))),
   );
-  const types = new Map(found);
-  return refs.flatMap((ref) => {
-    const type = types.get(`${ref.apiVersion} ${ref.kind}`);
-    // A kind that has since gained a namespace took its old objects along when its CRD went.
-    if (!type || (type.namespaced && ref.namespace === undefined)) return [];
-    return [{ type, ref: { ...ref, namespace: type.namespaced ? ref.namespace : undefined } }];
-  });
+  const distinct = new Map(located.map((target) => [keyOf(target.ref), target]));
+  return [...distinct].flatMap(([key, target]) => (declaredKeys.has(key) ? [] : [target]));
 }
 
-/** Decides about former members. Those that are gone, or that are no longer ours, are left out. */
-export async function planRemovals(
-  client: KubeClient,
-  set: DeclaredSet,
-  snapshot: Snapshot,
-  targets: readonly Target[],
-  inventory: Inventory | undefined,
-): Promise<Removal[]> {
-  await snapshot.load(client, targets);
-  const remembered = new Set(
-    set.terraform?.remembered.flatMap((ref) => [keyOf(ref), keyOf({ ...ref, namespace: undefined })]),
-  );
+/** Gives a judge of former members. It gives undefined for one that has gone, or that is no longer the set's. */
+export function removalJudge(basis: Basis): (target: Target, live?: LiveObject) => Promise<Removal | undefined> {
+  const { set, policy, snapshot, membership, inventory } = basis;
   const migrated = new Set(inventory?.migrated.map(keyOf));
-  const heirs = new Heirs(client, set);
+  const remembered = new Set(policy.remembered.map(keyOf));
+  return async ({ type, ref }, live) => {
+    if (!live) return undefined;
+    const standing = standingOf(live, set, policy, membership);
+    const recipient =
+      standing.is === "member"
+        ? await recipientOf(basis, snapshot, { ref, declaredAs: standing.declaredAs }, remembered.has(keyOf(ref)))
+        : undefined;
+    const isHalfMigrated = migrated.has(keyOf(ref));
+    const fate = mayRemove({ ref, options: set.options, standing, recipient, isHalfMigrated });
+    return fate && { type, ref, live, ...fate };
+  };
+}
 
-  async function decide(ref: ObjectRef, mark: Mark): Promise<Pick<Removal, "action" | "reason">> {
-    if (set.terraform && mark.stack !== set.terraform.stack && !remembered.has(keyOf(ref))) {
-      return { action: "keep", reason: "another project made it under the same set name" };
-    }
-    const heir = await heirs.of(ref, mark);
-    if (heir) return { action: "hand over", reason: `the set ${heir} declares it now` };
-    if (isRetained(set, ref, mark)) return { action: "release", reason: "retain is set" };
-    if (isSystemNamespace(ref)) return { action: "release", reason: "Kubernetes needs it" };
-    if (selects(set.options.forceDestroy, ref)) return { action: "delete" };
-    if (mark.adopted) return { action: "release", reason: "it was adopted, and only forceDestroy deletes it" };
-    // Going back to the old resources is the natural answer to a migration that failed.
-    if (migrated.has(keyOf(ref)))
-      return { action: "release", reason: "it was taken over by an apply that did not finish" };
-    return isVolume(ref)
-      ? { action: "keep", reason: "it holds data, and only forceDestroy deletes it" }
-      : { action: "delete" };
-  }
-
-  const removals = targets.map(async (target): Promise<Removal[]> => {
-    const live = snapshot.get(target);
-    const mark = ownMark(set, live);
-    return live && mark ? [{ ...target, live, ...(await decide(target.ref, mark)) }] : [];
+/**
+ * Keeps each Namespace and CRD that holds what the set still has, releases or hands over. Not even `forceDestroy`
+ * deletes those.
+ */
+export function sparingUsed(removals: readonly Removal[], stillDeclared: readonly ObjectRef[]): Removal[] {
+  if (!removals.some(({ action, ref }) => action === "delete" && isContainer(ref))) return [...removals];
+  const spared = removals.filter(({ action }) => action === "release" || action === "hand over").map(({ ref }) => ref);
+  const inUse = [...stillDeclared, ...spared];
+  const byNamespace = groupBy(inUse, ({ namespace }) => namespace);
+  return removals.map((removal) => {
+    const { action, ref, live } = removal;
+    if (action !== "delete" || !isContainer(ref)) return removal;
+    const held =
+      ref.kind === "Namespace" ? (byNamespace.get(ref.name) ?? []) : inUse.filter((each) => contains(live, each));
+    return held.length > 0
+      ? { ...removal, action: "keep", reason: `it holds ${abridge(held.map(describe))}` }
+      : removal;
   });
-  return (await Promise.all(removals)).flat();
-}
-
-/** The mark counts too, so that removing an object together with its selector does not delete it. */
-export function isRetained(set: DeclaredSet, ref: ObjectRef, mark: Mark): boolean {
-  return Boolean(mark.retain) || selects(set.options.retain, ref);
-}
-
-export function ownMark(set: DeclaredSet, live: LiveObject | undefined): Mark | undefined {
-  const mark = live && markOf(live);
-  return mark?.v === MARK_VERSION && mark.set === labelOf(set) ? mark : undefined;
-}
-
-class Heirs {
-  private readonly resolvedKeys = new Map<string, Promise<readonly string[] | undefined>>();
-
-  constructor(
-    private readonly client: KubeClient,
-    private readonly set: DeclaredSet,
-  ) {}
-
-  /** A name that is still a reference could be this object's, until its set has applied it and shown otherwise. */
-  async of(ref: ObjectRef, mark: Mark): Promise<string | undefined> {
-    for (const { setName, unresolvedKey } of this.set.terraform?.neighbours.heirsOf(ref, mark.declaredAs) ?? []) {
-      if (unresolvedKey === undefined || !(await this.resolvedBy(setName))?.includes(unresolvedKey)) return setName;
-    }
-    return undefined;
-  }
-
-  private resolvedBy(name: string): Promise<readonly string[] | undefined> {
-    const read = (): Promise<readonly string[] | undefined> =>
-      readInventory(this.client, { name, namespace: this.set.namespace }).then(
-        (inventory) => inventory?.resolved,
-        ignoring(403),
-      );
-    const keys = this.resolvedKeys.get(name) ?? read();
-    this.resolvedKeys.set(name, keys);
-    return keys;
-  }
-}
-
-/** What stays a member until its heir has taken it, since the heir's apply may yet fail. */
-export function awaitingHeirs(removals: readonly Removal[]): ObjectRef[] {
-  return removals.filter(({ action }) => action === "hand over").map(({ ref }) => ref);
 }

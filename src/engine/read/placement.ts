@@ -6,9 +6,10 @@ import { distinct } from "../../manifest/duplicates";
 import { stringAt } from "../../common/json";
 import { definitionsIn, isBuiltIn, isNamespaced } from "../../manifest/kinds";
 import { inNamespace } from "../../manifest/normalize";
-import { describe, groupKindOf, type KubeObject, refOf } from "../../manifest/object";
+import { describe, groupKindOf, type KubeObject, type ObjectRef, refOf } from "../../manifest/object";
 import { ManifestsError, type Problem } from "../../common/problem";
 import type { Declared } from "../set";
+import type { Target } from "./scopes";
 
 /** A declaration in the scope that the cluster gives its kind. */
 export interface Placed extends Declared {
@@ -69,6 +70,21 @@ export function unservedProblem({ object, locate, readType }: Placed): Problem {
   if (readType) fix = `It serves ${readType.apiVersion}: use that.`;
   const message = `The cluster does not serve ${object.kind} in ${object.apiVersion}. ${fix}`;
   return { where: locate(["apiVersion"]), object: describe(refOf(object)), message };
+}
+
+/** Finds the kinds of objects that were recorded earlier, in whichever version serves them now. */
+export async function locateAll(client: KubeClient, refs: readonly ObjectRef[]): Promise<Target[]> {
+  const kinds = new Map(refs.map((ref) => [`${ref.apiVersion} ${ref.kind}`, ref]));
+  const found = await Promise.all(
+    [...kinds].map(async ([id, ref]) => [id, await client.discovery.findInGroup(ref)] as const),
+  );
+  const types = new Map(found);
+  return refs.flatMap((ref) => {
+    const type = types.get(`${ref.apiVersion} ${ref.kind}`);
+    // A kind that has since gained a namespace took its old objects along when its CRD went.
+    if (!type || (type.namespaced && ref.namespace === undefined)) return [];
+    return [{ type, ref: { ...ref, namespace: type.namespaced ? ref.namespace : undefined } }];
+  });
 }
 
 /** Waits for the cluster to serve a kind, as it does a moment after its CRD is written. */

@@ -16,16 +16,16 @@ export interface Scope<T> {
 }
 
 /** Beyond this many, one request across namespaces is cheaper than one for each. */
-const MANY_NAMESPACES = 8;
+export const MANY_NAMESPACES = 8;
 
-function groupBy<T>(items: readonly T[], keyOf: (item: T) => unknown): [T, ...T[]][] {
-  const groups = new Map<unknown, [T, ...T[]]>();
+export function groupBy<T, Key>(items: readonly T[], keyOf: (item: T) => Key): Map<Key, [T, ...T[]]> {
+  const groups = new Map<Key, [T, ...T[]]>();
   for (const item of items) {
     const group = groups.get(keyOf(item));
     if (group) group.push(item);
     else groups.set(keyOf(item), [item]);
   }
-  return [...groups.values()];
+  return groups;
 }
 
 /** Visits the targets in as few scopes as the identity's rights allow, all at once. */
@@ -35,9 +35,9 @@ export async function inScopes<T extends Target>(
 ): Promise<void> {
   const kinds = groupBy(targets, ({ type }) => `${type.apiVersion} ${type.kind}`);
   await Promise.all(
-    kinds.map(async (ofKind) => {
+    [...kinds.values()].map(async (ofKind) => {
       const { type } = ofKind[0];
-      const namespaces = groupBy(ofKind, ({ ref }) => ref.namespace);
+      const namespaces = [...groupBy(ofKind, ({ ref }) => ref.namespace).values()];
       try {
         if (namespaces.length > MANY_NAMESPACES) return await visit({ type, namespace: undefined, targets: ofKind });
       } catch (error) {

@@ -1,11 +1,12 @@
 import type { KubeClient, LiveObject } from "../../kube/client";
-import { ignoring } from "../../kube/errors";
+import type { ResourceType } from "../../kube/discovery";
+import { hasCode, ignoring } from "../../kube/errors";
 import { AUTOSCALERS } from "../../kube/types";
 import { keyOf, type ObjectRef, refOf } from "../../manifest/object";
-import { readInventory, type StoredInventory } from "../ownership/inventory";
+import { listInventories, readInventory, type StoredInventory, UnreadableInventory } from "../ownership/inventory";
 import { memberSelector } from "../ownership/mark";
 import { inScopes, type Scope, type Target } from "./scopes";
-import type { SetId } from "../set";
+import { labelOf, type SetId } from "../set";
 
 /** From this many, asking which names exist is cheaper than asking for each. */
 const MANY_UNKNOWN = 8;
@@ -20,29 +21,61 @@ export class Snapshot {
   /** The dry runs that passed, which need not be repeated. */
   readonly passed = new Set<string>();
   private readonly objects = new Map<string, LiveObject | undefined>();
-  private readonly autoscalers = new Map<string, Promise<LiveObject[] | undefined>>();
-  private stored: { readonly inventory: StoredInventory | undefined } | undefined;
+  private readonly answers = new Map<string, Promise<unknown>>();
+
+  /** The inventory as it was last read, if it was and there is one. */
+  seenInventory: StoredInventory | undefined;
 
   constructor(private readonly set: SetId) {}
 
-  get seenInventory(): StoredInventory | undefined {
-    return this.stored?.inventory;
+  async inventory(client: KubeClient): Promise<StoredInventory | undefined> {
+    return (this.seenInventory = await this.once("inventory", () => readInventory(client, this.set)));
   }
 
-  async inventory(client: KubeClient): Promise<StoredInventory | undefined> {
-    return (this.stored ??= { inventory: await readInventory(client, this.set) }).inventory;
+  /** Another set's inventory: `unreadable` if it is hidden, damaged or newer, which must not stop this set. */
+  inventoryOf(client: KubeClient, other: SetId): Promise<StoredInventory | "unreadable" | undefined> {
+    return this.once(`inventory ${labelOf(other)}`, () =>
+      readInventory(client.with({ authUntil: 0 }), other).catch((error: unknown) => {
+        if (error instanceof UnreadableInventory || hasCode(error, 403)) return "unreadable" as const;
+        throw error;
+      }),
+    );
+  }
+
+  /** All the inventories in a namespace that the identity can see. */
+  inventoriesIn(client: KubeClient, namespace: string): Promise<StoredInventory[]> {
+    return this.once(
+      `inventories ${namespace}`,
+      async () => (await listInventories(client.with({ authUntil: 0 }), namespace).catch(ignoring(403))) ?? [],
+    );
   }
 
   /** The autoscalers of a namespace, or undefined if the identity may not see them. */
   autoscalersIn(client: KubeClient, namespace: string): Promise<LiveObject[] | undefined> {
-    const list = (): Promise<LiveObject[] | undefined> =>
+    return this.once(`autoscalers ${namespace}`, () =>
       client
         .with({ authUntil: 0 })
         .list(AUTOSCALERS, { namespace })
-        .then(({ items }) => items, ignoring(403));
-    const found = this.autoscalers.get(namespace) ?? list();
-    this.autoscalers.set(namespace, found);
-    return found;
+        .then(({ items }) => items, ignoring(403)),
+    );
+  }
+
+  /** The metadata of all objects of a kind, whoever's they are. */
+  metadataOf(client: KubeClient, type: ResourceType, namespace?: string): Promise<LiveObject[]> {
+    return this.once(
+      `${type.plural} ${namespace}`,
+      async () => (await client.with({ authUntil: 0 }).list(type, { namespace, metadataOnly: true })).items,
+    );
+  }
+
+  /** Remembers the answer to a question, but not its failure. */
+  once<T>(question: string, ask: () => Promise<T>): Promise<T> {
+    let answer = this.answers.get(question) as Promise<T> | undefined;
+    if (!answer) {
+      this.answers.set(question, (answer = ask()));
+      answer.catch(() => this.answers.delete(question));
+    }
+    return answer;
   }
 
   /** An object that was loaded, or undefined if it does not exist. */

@@ -2,7 +2,7 @@ import type { LiveObject } from "../../kube/client";
 import { childOf, listAt } from "../../common/json";
 import { describe, refOf } from "../../manifest/object";
 import { abridge, ManifestsError } from "../../common/problem";
-import { awaitsCollector, DependentSearch } from "../execute/collector";
+import { awaitsCollector, DependentSearch } from "./collector";
 import { applySetId, memberSelector, PART_OF } from "../ownership/mark";
 import type { Existing, Run } from "../set";
 import { READY, type Verdict, waitUntil } from "./wait";

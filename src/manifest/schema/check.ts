@@ -72,6 +72,13 @@ export class SchemaChecker {
         `Its CRD does not serve ${object.apiVersion}. Use ${servedVersions(definition).join(" or ")}.`,
       );
     }
+    const mayHoldSecrets = /^secrets?$/i.test(object.kind) || object.stringData !== undefined;
+    if (!schema && /^(core\/v1|[^/]*)$/.test(object.apiVersion) && mayHoldSecrets)
+      return add(
+        "errors",
+        ["kind"],
+        'A Secret is spelt "apiVersion: v1" and "kind: Secret". Correct that, or its values would show in the plan.',
+      );
     if (!isCustom && !schema) add("warnings", ["kind"], unknownKindMessage(object));
     const format = schema && nameFormatOf(object);
     if (format) checkFormat(object.metadata.name, format, ["metadata", "name"], report);
@@ -87,7 +94,8 @@ export class SchemaChecker {
 }
 
 function isCertainInBuiltIn(fault: Fault, path: FieldPath, object: KubeObject): boolean {
-  if (fault === "unknown-field") return false;
+  // Only `data` and `stringData` are masked, so a Secret's values in any other place would show in the plan.
+  if (fault === "unknown-field") return isSecret(object);
   // The server validates little of a StatefulSet's templates until it makes Pods and claims from them.
   if (fault !== "type" && object.kind === "StatefulSet" && /template/i.test(String(path[1]))) return false;
   if (fault !== "type" && path[1] === "jobTemplate" && path[2] === "metadata") return false;

@@ -1,7 +1,8 @@
+import { ATTRIBUTE, BLOCK, SCHEMA } from "./messages";
 import type { Outgoing } from "./protobuf";
 
 export interface Attribute {
-  readonly type: "string" | "number" | "map";
+  readonly type: "string" | "number" | "map" | "list";
   readonly use: "required" | "optional" | "computed";
   readonly description: string;
   readonly sensitive?: true;
@@ -16,14 +17,14 @@ export interface Schema {
 
 export function schemaMessage({ version, attributes }: Schema): Outgoing {
   const encoded = Object.entries(attributes).map(([name, { type, use, description, sensitive, writeOnly }]) => ({
-    1: name,
-    2: JSON.stringify(type === "map" ? ["map", "string"] : type),
-    3: description,
-    4: use === "required",
-    5: use === "optional",
-    6: use === "computed",
-    7: sensitive,
-    11: writeOnly,
+    [ATTRIBUTE.name]: name,
+    [ATTRIBUTE.type]: JSON.stringify(type === "map" || type === "list" ? [type, "string"] : type),
+    [ATTRIBUTE.description]: description,
+    [ATTRIBUTE.required]: use === "required",
+    [ATTRIBUTE.optional]: use === "optional",
+    [ATTRIBUTE.computed]: use === "computed",
+    [ATTRIBUTE.sensitive]: sensitive,
+    [ATTRIBUTE.writeOnly]: writeOnly,
   }));
-  return { 1: version, 2: { 2: encoded } };
+  return { [SCHEMA.version]: version, [SCHEMA.block]: { [BLOCK.attributes]: encoded } };
 }

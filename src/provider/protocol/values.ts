@@ -1,4 +1,5 @@
 import { decode, encode, ExtData } from "@msgpack/msgpack";
+import { DYNAMIC_VALUE } from "./messages";
 import type { Incoming, Outgoing } from "./protobuf";
 
 /** A value that Terraform will only know during the apply. It is sent back as it came, refinements and all. */
@@ -13,14 +14,12 @@ export function holdsUnknown(value: unknown): boolean {
   return isUnknown(value) || (typeof value === "object" && value !== null && Object.values(value).some(holdsUnknown));
 }
 
-const MSGPACK = 1;
-
 /** Reads a DynamicValue. */
 export function readValue<T>(message: Incoming, field: number): T | null {
-  const bytes = message.message(field).bytes(MSGPACK);
+  const bytes = message.message(field).bytes(DYNAMIC_VALUE.msgpack);
   return bytes.length > 0 ? (decode(bytes) as T | null) : null;
 }
 
 export function dynamicValue(value: unknown): Outgoing {
-  return { [MSGPACK]: encode(value ?? null) };
+  return { [DYNAMIC_VALUE.msgpack]: encode(value ?? null) };
 }

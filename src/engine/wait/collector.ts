@@ -7,7 +7,7 @@ import { pause } from "../../kube/requester";
 import { stringAt } from "../../common/json";
 import { CRD, definedKind } from "../../manifest/kinds";
 import { describe, groupKindOf, type KubeObject, type ObjectRef, refOf } from "../../manifest/object";
-import { censusOfAll } from "../read/list-all";
+import { listAllKinds } from "../read/list-all";
 import type { Existing, Run } from "../set";
 
 /** The collector polls every 30 seconds. */
@@ -64,9 +64,9 @@ export class DependentSearch {
   private async search(client: KubeClient, owners: readonly Existing[]): Promise<boolean> {
     const namespaces = [...new Set(owners.map(({ live }) => live.metadata.namespace))];
     const namespace = namespaces.length === 1 ? namespaces[0] : undefined;
-    const { objects, unseen } = await censusOfAll(client.afresh(), { namespace, limit: SEARCH_LIMIT });
+    const { objects, unseen } = await listAllKinds(client.afresh(), { namespace, limit: SEARCH_LIMIT });
     this.dependents = new Map(owners.map(({ live }) => [live.metadata.uid, []]));
-    for (const object of objects)
+    for (const { live: object } of objects)
       for (const { uid } of object.metadata.ownerReferences ?? [])
         this.dependents.get(uid)?.push(describe(refOf(object)));
     return unseen.length === 0;

@@ -1,6 +1,6 @@
-import type { DeclaredSet } from "../engine/set";
-import { keyOf, type ObjectRef, refOf } from "../manifest/object";
-import type { EntryMap, Section, SetState } from "./set-state";
+import type { DeclaredSet } from "../../engine";
+import { keyOf, type ObjectRef, refOf } from "../../manifest/object";
+import { type EntryMap, nameOf, type Section, type SetState } from "./set-state";
 
 /** The true state after an update that stopped short: new where it wrote, and otherwise as it was. */
 export function afterFailedUpdate(
@@ -19,7 +19,7 @@ export function afterFailedUpdate(
       if (wasWritten(refOf(object))) entries[declaredAs] = planned[section]?.[declaredAs] ?? "";
     return entries;
   };
-  const isRenamed = applied.name !== planned.name || applied.namespace !== planned.namespace;
+  const isRenamed = nameOf(applied) !== nameOf(planned) || applied.namespace !== planned.namespace;
   return {
     ...applied,
     // Terraform marks as sensitive only what the present configuration does, so no old value may stay.

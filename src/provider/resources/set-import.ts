@@ -1,10 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { readInventory } from "../engine/ownership/inventory";
-import { labelOf } from "../engine/set";
-import { keyOf, type ObjectRef } from "../manifest/object";
-import { ManifestsError } from "../common/problem";
-import { inertJson } from "../stack/entries";
-import type { Session } from "./session";
+import { labelOf, parseLabel, readInventory } from "../../engine";
+import { keyOf, type ObjectRef } from "../../manifest/object";
+import { ManifestsError } from "../../common/problem";
+import { inertJson } from "../../stack/entries";
+import type { Session } from "../session";
 import type { EntryMap, SetState } from "./set-state";
 
 /** The inventory has identities and no bodies, so the next plan shows each body as added. */
@@ -15,7 +14,7 @@ function entriesFor(refs: readonly ObjectRef[]): EntryMap {
 
 /** @param id The set's name, or `namespace/name`. */
 export async function importSet(session: Session, id: string): Promise<SetState> {
-  const [name = "", namespace = session.namespace ?? ""] = id.split("/").reverse();
+  const { name, namespace } = parseLabel(id, session.namespace);
   const inventory = await readInventory(session.forReading(), { name, namespace });
   if (!inventory)
     throw new ManifestsError(
@@ -29,6 +28,11 @@ export async function importSet(session: Session, id: string): Promise<SetState>
     objects: entriesFor(inventory.members),
     patches: inventory.patches.length > 0 ? entriesFor(inventory.patches) : null,
     result: inventory.state === "applied" ? "applied" : "unfinished",
+    key: null,
+    run: null,
+    steps: null,
+    long_values: null,
+    on_destroy: null,
     address: null,
     options: null,
     values: null,

@@ -1,11 +1,11 @@
-import type { StoredInventory } from "../engine/ownership/inventory";
-import { currentWriter } from "../engine/ownership/lease";
-import { markOf } from "../engine/ownership/mark";
-import { podReasons } from "../engine/wait/pod-reasons";
-import { readinessOf } from "../engine/wait/readiness";
-import { locateAll } from "../engine/plan/removals";
-import { labelOf } from "../engine/set";
-import { Snapshot } from "../engine/read/snapshot";
+import { listInventories, readInventory, type StoredInventory } from "./ownership/inventory";
+import { currentWriter } from "./ownership/lease";
+import { markOf } from "./ownership/mark";
+import { podReasons } from "./wait/pod-reasons";
+import { readinessOf } from "./wait/readiness";
+import { locateAll } from "./read/placement";
+import { labelOf, type SetId } from "./set";
+import { Snapshot } from "./read/snapshot";
 import type { KubeClient, LiveObject } from "../kube/client";
 import { keyOf, type ObjectRef } from "../manifest/object";
 
@@ -30,7 +30,16 @@ export interface SetStatus {
 /** Each explanation takes a request. */
 const EXPLAINED = 20;
 
-export async function statusOf(client: KubeClient, inventory: StoredInventory): Promise<SetStatus> {
+/** The sets whose bookkeeping is in a namespace, or anywhere, with their members and how ready each is. */
+export async function status(client: KubeClient, { name, namespace }: Partial<SetId>): Promise<SetStatus[]> {
+  const found =
+    name !== undefined && namespace !== undefined
+      ? [(await readInventory(client, { name, namespace })) ?? []].flat()
+      : await listInventories(client, namespace);
+  return Promise.all(found.filter((each) => (name ?? each.name) === each.name).map((each) => statusOf(client, each)));
+}
+
+async function statusOf(client: KubeClient, inventory: StoredInventory): Promise<SetStatus> {
   const { name, namespace, state, stack, members, finished } = inventory;
   const snapshot = new Snapshot(inventory);
   const targets = await locateAll(client, members);

@@ -1,17 +1,15 @@
-import { locateAll } from "../engine/plan/removals";
-import type { Target } from "../engine/read/scopes";
-import { READY, type Verdict, waitUntil } from "../engine/wait/wait";
-import type { KubeClient, LiveObject } from "../kube/client";
-import { backoffMs, pause } from "../kube/requester";
-import { toJson } from "../common/json";
-import { findValues } from "../manifest/jsonpath";
-import { describe, type ObjectRef } from "../manifest/object";
-import { ManifestsError } from "../common/problem";
-import type { Schema } from "./protocol/schema";
-import { holdsUnknown, UNKNOWN, type Unknown } from "./protocol/values";
-import { type ValueMap, Values } from "./references";
-import type { Call, Proposal, Resource, Stored } from "./resource";
-import type { Session } from "./session";
+import { locateAll, READY, type Target, type Verdict, waitUntil } from "../../engine";
+import type { KubeClient, LiveObject } from "../../kube/client";
+import { backoffMs, pause } from "../../kube/requester";
+import { toJson } from "../../common/json";
+import { findValues } from "../../manifest/jsonpath";
+import { describe, type ObjectRef } from "../../manifest/object";
+import { ManifestsError } from "../../common/problem";
+import type { Schema } from "../protocol/schema";
+import { holdsUnknown, UNKNOWN, type Unknown } from "../protocol/values";
+import { type ValueMap, Values } from "../references";
+import type { Call, Proposal, Resource, Stored } from "../resource";
+import type { Session } from "../session";
 
 interface StatusState {
   /** A `Query`, as JSON with placeholders. */

@@ -1,0 +1,116 @@
+import { toJson } from "../../common/json";
+import { abridge, messageOf } from "../../common/problem";
+import {
+  type Effect,
+  foresee,
+  foreseeUnread,
+  hasWork,
+  type History,
+  isPatch,
+  isUnfinished,
+  isWrite,
+  listOf,
+  markOf,
+  PART_OF,
+  type Plan,
+  plan,
+  timeoutMs,
+} from "../../engine";
+import { ConnectionError, isAccessFailure, KubeError } from "../../kube/errors";
+import { describe } from "../../manifest/object";
+import { wholeBodyOf } from "../declaration";
+import type { Call } from "../resource";
+import { announce, linesFor } from "../review/listing";
+import { longValueChanges } from "../review/long-values";
+import type { PlanRecord } from "../review/record";
+import type { Session } from "../session";
+import { configuredSet, type Subject } from "./set-context";
+import type { SetState } from "./set-state";
+
+/** Checks the configuration against the cluster, as far as that can be done at plan, and lists what an apply would do. */
+export async function planSet(
+  session: Session,
+  call: Call,
+  config: SetState,
+  applied: SetState | null,
+): Promise<PlanRecord & { readonly hasWork: boolean }> {
+  const subject = configuredSet(session, call, config, applied);
+  const { name } = subject.set;
+  session.planned.add(subject.set);
+  const history: History = ({ declaredAs = "", lacks }) => {
+    const [before, after] = [applied?.objects[declaredAs], config.objects[declaredAs]];
+    if (before === undefined) return "new";
+    return before !== after || lacks || (after.includes("⟦") && toJson(applied?.values) !== toJson(config.values))
+      ? "edited"
+      : "same";
+  };
+  const checked = await planIfReachable(session, call, subject, applied === null);
+  const effects = checked ? foresee(checked, history) : foreseeUnread(subject, history);
+
+  const literalKeys = new Set(
+    [config, applied].flatMap((state) => Object.keys({ ...state?.objects, ...state?.patches })),
+  );
+  const toLines = (some: readonly Effect[]): string[] | null => linesFor(call, some, literalKeys);
+  session.planned.noteDeletions(name, effects, toLines);
+  announce(call, `The set ${name}`, effects);
+  if (checked) explainHiddenChanges(call, checked, applied !== null);
+  const longValues = checked ? longValuesIn(call, checked, config) : [];
+  return {
+    effects,
+    shown: { steps: toLines(effects), long_values: longValues.length > 0 ? longValues : null },
+    isUnread: !checked,
+    hasWork: !checked || hasWork(checked),
+  };
+}
+
+async function planIfReachable(
+  session: Session,
+  call: Call,
+  subject: Subject,
+  isNew: boolean,
+): Promise<Plan | undefined> {
+  const { set, policy } = subject;
+  if (!session.isConnected) return undefined;
+  const client = session.forReading(timeoutMs(set.options)).with(isNew ? { firstContactUntil: 0 } : {});
+  try {
+    return await session.reads.borrow(set, (snapshot) => plan({ ...subject, client }, { snapshot, isFinal: false }));
+  } catch (error) {
+    if (session.reads.refreshed.has(set.name) || !mayPass(error, policy.hasDependencies)) throw error;
+    call.warn(
+      `The set ${set.name} could not be checked against the cluster yet`,
+      `It is checked before its first write. ${messageOf(error)}`,
+    );
+    return undefined;
+  }
+}
+
+/** A cluster that is still coming up gets its time during the apply. A wrong certificate will not mend. */
+function mayPass(error: unknown, hasDependencies: boolean): boolean {
+  if (error instanceof ConnectionError) return error.isTransient;
+  // A failing plugin may be one that a dependency installs.
+  return isAccessFailure(error) && (error instanceof KubeError || hasDependencies);
+}
+
+function longValuesIn(call: Call, { steps }: Plan, { objects, patches }: SetState): string[] {
+  return steps.flatMap((step) => {
+    if ((!isWrite(step) && !isPatch(step)) || !step.live) return [];
+    const template = wholeBodyOf((isWrite(step) ? objects : patches)?.[step.source.declaredAs ?? ""] ?? "");
+    return template ? longValueChanges(call, step, template) : [];
+  });
+}
+
+/** Says why there is something to apply, where neither the diff nor the steps do. */
+function explainHiddenChanges(call: Call, { steps, basis }: Plan, wasApplied: boolean): void {
+  const unmarked = steps
+    .filter(isWrite)
+    .filter(({ grant, live }) => grant?.by === "membership" && !(live?.metadata.labels?.[PART_OF] && markOf(live)));
+  const lines = [
+    ...(unmarked.length > 0
+      ? [`${abridge(unmarked.map(({ ref }) => describe(ref)))}: the set's marks were removed, and are put back`]
+      : []),
+    ...(wasApplied && !basis.policy.formerly && isUnfinished(basis.phase, basis.policy)
+      ? ["The cluster has no record of a finished apply, so this one waits for every object"]
+      : []),
+  ];
+  if (lines.length > 0) call.warn(`The set ${basis.set.name} has changes that the diff does not show`, listOf(lines));
+}
