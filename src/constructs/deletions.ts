@@ -19,7 +19,15 @@ export class Deletions extends Companion {
       provider: bundledProvider,
     });
     this.overrideLogicalId(logicalId);
-    this.importFrom(logicalId);
+    this.importWhenAbsent();
+  }
+
+  /**
+   * Only a resource that exists can be replaced, so it is imported whenever the state lacks it. `importFrom` would
+   * also run Terraform at synth, to check its version, so this sets only what that method stores.
+   */
+  private importWhenAbsent(): void {
+    Object.assign(this, { _imported: { id: this.friendlyUniqueId } });
   }
 
   override get terraformMetaArguments(): Record<string, unknown> {

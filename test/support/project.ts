@@ -40,7 +40,7 @@ export class Workspace {
       { apply: ["-auto-approve", "-input=false"], destroy: ["-auto-approve", "-input=false"], plan: ["-input=false"] }[
         command
       ] ?? [];
-    const plain = ["state", "taint"].includes(command) ? [] : ["-no-color"];
+    const plain = ["state", "taint", "workspace"].includes(command) ? [] : ["-no-color"];
     return start(this.binary, [command, ...plain, ...flags, ...args], {
       cwd: this.directory,
       env: this.env,
@@ -61,6 +61,26 @@ export class Workspace {
 
   /** Throws, with the plan, unless it is empty. */
   expectEmptyPlan = (...args: string[]) => succeeds(this.terraform("plan", "-detailed-exitcode", ...args));
+
+  /** Saves a plan as `saved`, and reads it as a policy tool would. */
+  async savePlan(...args: string[]) {
+    await this.plan("-out=saved", ...args);
+    const changes =
+      JSON.parse((await succeeds(this.terraform("show", "-json", "saved"))).stdout).resource_changes ?? [];
+    const lines = changes.flatMap(
+      ({ change: { before, after } }: any) => (after ? after.steps : before.on_destroy) ?? [],
+    );
+    return {
+      changes,
+      steps: [...new Set<string>(lines)].sort(),
+      destroys: changes.filter(({ change }: any) => change.actions.includes("delete")).length,
+    };
+  }
+
+  useStateOf(other: Workspace) {
+    cpSync(other.statePath, this.statePath);
+    return this;
+  }
 
   get stateText() {
     return existsSync(this.statePath) ? readFileSync(this.statePath, "utf8") : "";
