@@ -8,6 +8,7 @@ import {
   effectsIn,
   emptySet,
   labelOf,
+  noticesOf,
   type Plan,
   plan,
   type ProgressEvent,
@@ -21,6 +22,7 @@ import {
 import { checkConnection } from "../connection/check";
 import type { ConnectionOptions } from "../connection/options";
 import { KubeClient } from "../kube/client";
+import { ServerWarnings } from "../kube/warnings";
 import { formatProblem, ManifestsError, type Problem, refuseIfAny } from "../common/problem";
 import { Redactor } from "../manifest/redact";
 import { checkShape, options } from "../common/shape";
@@ -74,14 +76,14 @@ export class Client {
   /** What `apply` would change, as the server's dry run shows it. */
   async diff(set: SetOptions, runOptions: RunOptions = {}): Promise<ObjectChange[]> {
     return this.run(this.declared(set, runOptions), runOptions, async (run) =>
-      changesIn(await plan(run, { isFinal: false, withPreviews: true }), true),
+      changesIn(withNotices(run, await plan(run, { isFinal: false })), true),
     );
   }
 
   /** Makes the cluster match the set, pruning what has left it. Gives what it set out to change. */
   async apply(set: SetOptions, runOptions: WriteOptions = {}): Promise<ObjectChange[]> {
     return this.run(this.declared(set, runOptions), runOptions, async (run) =>
-      changesIn(await apply(run, approval(run, runOptions)), false),
+      changesIn(withNotices(run, await apply(run, approval(run, runOptions))), false),
     );
   }
 
@@ -139,15 +141,23 @@ export class Client {
     redactor.hideSecrets([...set.manifests, ...set.patches].map(({ object }) => object));
     const report = (event: ProgressEvent): void =>
       onProgress?.("detail" in event ? { ...event, detail: redactor.text(event.detail) } : event);
+    const warnings = new ServerWarnings((text) => redactor.text(text));
     try {
-      return await work({ client: this.patient(set.options, signal), set, policy: STANDALONE, report });
+      return await work({ client: warnings.on(this.patient(set.options, signal)), set, policy: STANDALONE, report });
     } catch (error) {
       signal?.throwIfAborted();
       throw error instanceof ManifestsError
         ? new ManifestsError(error.problems.map((problem) => redactor.problem(problem)))
         : error;
+    } finally {
+      for (const notice of warnings.notices()) report({ type: "notice", ...notice });
     }
   }
+}
+
+function withNotices({ report }: Run, planned: Plan): Plan {
+  for (const notice of noticesOf(planned)) report({ type: "notice", ...notice });
+  return planned;
 }
 
 /** A plan is made again if another run got in between. The user is asked again only if it came out differently. */

@@ -5,7 +5,7 @@ import { describe, keyOf, type Manifest, refOf } from "../manifest/object";
 import { type Findings, mergeFindings, type Problem } from "../common/problem";
 import { sha256Of } from "../common/sha256";
 import { type LoadedSet, loadSet } from "../sources/load";
-import { type RosterEntry, rosterObjects } from "../stack/roster";
+import { autoscaledBy, type RosterEntry, rosterObjects } from "../stack/roster";
 import type { Binding } from "./binding";
 import { dependsOnFor, nodeDependencies } from "./dependencies";
 import { hasDependsOnOverride, instanceKeyOf, metaArgumentProblems } from "./meta-arguments";
@@ -88,6 +88,7 @@ export class SetModel {
       cleanup: binding?.cleanup?.address,
       after: earlier.length > 0 ? earlier : undefined,
       forceDestroy: this.applyOptions.forceDestroy,
+      autoscales: autoscaledBy(this.loaded.manifests),
       objects: rosterObjects(this.loaded.manifests.map(({ object }) => refOf(object))),
     };
   }

@@ -21,6 +21,7 @@ export { protectionOf } from "./ownership/may-remove";
 export { isSuperseded, isUnfinished } from "./ownership/phase";
 export { Approval, destroys, type Effect, effectsOf } from "./plan/effects";
 export { foresee, foreseeUnread, type History } from "./plan/foresee";
+export { noticesOf } from "./plan/notices";
 export { compare, effectsIn, type Forecast, forecastDestroy, hasWork, type Plan, plan, planDestroy } from "./plan/plan";
 export { isPatch, isRemoval, isWrite, type Patch, type Settled, type Step, type Write } from "./plan/steps";
 export { locateAll } from "./read/placement";
@@ -42,5 +43,6 @@ export {
   STANDALONE,
 } from "./set";
 export { type MemberStatus, type SetStatus, status } from "./status";
+export { isUntracked } from "./update/managers";
 export type { Difference } from "./update/drift";
 export { READY, type Verdict, waitUntil } from "./wait/wait";

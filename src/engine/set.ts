@@ -62,6 +62,8 @@ export interface Neighbours {
   declares(set: SetId, ref: ObjectRef, declaredAs?: string): boolean;
   /** The other sets that declare an object, and those that may, by a name that only they can resolve. */
   declarersOf(ref: ObjectRef, declaredAs?: string): Declarer[];
+  /** Whether some set declares a HorizontalPodAutoscaler for an object. */
+  autoscales(ref: ObjectRef, declaredAs?: string): boolean;
 }
 
 export interface Declarer extends SetId {
@@ -107,7 +109,7 @@ export const STANDALONE: Policy = {
   remembered: [],
   rememberedPatches: [],
   formerly: undefined,
-  neighbours: { declares: () => true, declarersOf: () => [] },
+  neighbours: { declares: () => true, declarersOf: () => [], autoscales: () => false },
 };
 
 /** A set, and the cluster to compare it with. */

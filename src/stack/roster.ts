@@ -1,4 +1,5 @@
-import { groupKindOf, type ObjectRef } from "../manifest/object";
+import { stringAt } from "../common/json";
+import { groupKindOf, keyOf, type Manifest, type ObjectRef } from "../manifest/object";
 import type { Selection } from "../manifest/selector";
 
 /**
@@ -21,8 +22,22 @@ export interface RosterEntry {
   readonly after?: readonly string[];
   /** For destroying it when its first apply has failed, and there is no state to say so. */
   readonly forceDestroy?: Selection;
+  /** The keys of the workloads that its autoscalers target. */
+  readonly autoscales?: readonly string[];
   /** Names, by `Kind.group namespace`. */
   readonly objects: Record<string, string[]>;
+}
+
+export function autoscaledBy(manifests: readonly Manifest[]): RosterEntry["autoscales"] {
+  const keys = manifests
+    .filter(({ object }) => groupKindOf(object) === "HorizontalPodAutoscaler.autoscaling")
+    .map(({ object }) => {
+      const [apiVersion = "apps/v1", kind = "", name = ""] = ["apiVersion", "kind", "name"].map((field) =>
+        stringAt(object, ["spec", "scaleTargetRef", field]),
+      );
+      return keyOf({ apiVersion, kind, name, namespace: object.metadata.namespace });
+    });
+  return keys.length > 0 ? keys.sort() : undefined;
 }
 
 export function rosterObjects(refs: readonly ObjectRef[]): RosterEntry["objects"] {

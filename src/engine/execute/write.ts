@@ -1,16 +1,17 @@
 import { ManifestsError } from "../../common/problem";
-import { FIELD_MANAGER, type KubeClient, type LiveObject } from "../../kube/client";
+import type { LiveObject } from "../../kube/client";
 import type { ResourceType } from "../../kube/discovery";
 import { hasCode, KubeError } from "../../kube/errors";
 import { backoffMs, pause } from "../../kube/requester";
 import { CRD } from "../../manifest/kinds";
-import { groupKindOf, type KubeObject } from "../../manifest/object";
+import { groupKindOf } from "../../manifest/object";
 import { ONLY_IF_ABSENT } from "../ownership/inventory";
-import { type Grant, TERRAFORM_MANAGERS } from "../ownership/may-write";
+import { requireReplaceable } from "../plan/immutable";
 import { isWrite, type Settled, type Write } from "../plan/steps";
 import { awaitType } from "../read/placement";
 import type { Existing } from "../set";
-import { entriesOf, fieldsOf, isAppliedBy, ownershipPatch, unionOf } from "../update/managed-fields";
+import { requireCreatable } from "../update/obstacle";
+import { sendUpdate } from "../update/send";
 import { awaitGone } from "../wait/await-gone";
 import { isRedefined, letCollectorForget } from "../wait/collector";
 import { startDeletion } from "./delete";
@@ -21,7 +22,6 @@ import { sparingClaims } from "./spare-claims";
 const SETTLING_MS = 4000;
 const CONFLICT_ATTEMPTS = 30;
 const EVENTS = { create: "created", update: "updated", replace: "replaced" } as const;
-const KUBECTL_MANAGERS = /^(kubectl|kubectl-client-side-apply|kubectl-last-applied|before-first-apply)$/;
 
 /**
  * Writes one object, on the condition that it is still as it was when we judged it ours. If it is not, it is judged
@@ -31,7 +31,18 @@ export async function write(run: Execution, planned: Write): Promise<Existing | 
   const { client, plan, approval } = run;
   const type = await awaitType(client, planned.source, client.patience.until);
   const settledAt = Date.now() + SETTLING_MS;
-  for (let step: Write | Settled = planned, attempt = 0; ; attempt++) {
+  const compareAgain = async (): Promise<Write | Settled> =>
+    plan.comparer.compare({ ...planned.source, type }, await client.get(type, planned.ref));
+  const displaced = await Promise.all(
+    (planned.displaces ?? []).map((step) => startDeletion(run, step.type, step, false)),
+  );
+  await awaitGone(
+    run,
+    displaced.filter((each) => each !== undefined),
+  );
+  // Until its CRD served the declared version, the object could only be read in another.
+  const isOtherVersion = planned.subject && planned.subject.type.apiVersion !== type.apiVersion;
+  for (let step = isOtherVersion ? await compareAgain() : planned, attempt = 0; ; attempt++) {
     if (step.action === "refuse") throw new ManifestsError(step.reason ?? "");
     if (step.action === "skip" || (isWrite(step) && step.source.isShared && !approval.covers(step))) return undefined;
     try {
@@ -42,7 +53,7 @@ export async function write(run: Execution, planned: Write): Promise<Existing | 
       const isSettling = planned.isUnchecked && Date.now() < settledAt && maySettle(error, planned);
       if (!isSettling && !(hasCode(error, 409) && attempt < CONFLICT_ATTEMPTS)) throw error;
       if (attempt > 0 || isSettling) await pause(backoffMs(Math.min(attempt, 3)), client.patience.signal);
-      step = await plan.comparer.compare({ ...planned.source, type }, await client.get(type, planned.ref));
+      step = await compareAgain();
     }
   }
 }
@@ -54,14 +65,18 @@ function maySettle(error: unknown, { source }: Write): boolean {
 }
 
 async function send(run: Execution, type: ResourceType, step: Write): Promise<LiveObject> {
-  const { action, live, grant, body } = step;
+  const { client, plan } = run;
+  const { action, live, subject, body } = step;
   requireApproved(run.approval, [step]);
-  if (live && action === "update") {
-    const current = await inheritFields(run.client, { type, live }, grant);
-    return applyAt(run.client, type, body, current.metadata.resourceVersion);
+  if (subject && action === "update") {
+    const update = await plan.basis.snapshot.updater.prepare(client, subject);
+    if (update.method !== "recreate") return sendUpdate(client, subject, update);
+    requireReplaceable(run, subject.live, update.obstacle);
+    await requireCreatable(client, subject);
+    return send(run, type, { ...step, action: "replace" });
   }
   if (live) await makeWay(run, type, { ...step, live });
-  return applyAt(run.client, type, body, ONLY_IF_ABSENT);
+  return client.apply(type, { ...body, metadata: { ...body.metadata, resourceVersion: ONLY_IF_ABSENT } });
 }
 
 /** Deletes the object that is being replaced, or waits for one that is going anyway. */
@@ -74,38 +89,4 @@ async function makeWay(run: Execution, type: ResourceType, step: Write & { reado
   if (isRedefined(live, body)) await letCollectorForget(run, ref);
   // What the old CRD served may differ from what the new one will.
   if (groupKindOf(live) === CRD) run.client.discovery.forget();
-}
-
-function applyAt(
-  client: KubeClient,
-  type: ResourceType,
-  body: KubeObject,
-  resourceVersion: string,
-): Promise<LiveObject> {
-  return client.apply(type, { ...body, metadata: { ...body.metadata, resourceVersion } });
-}
-
-/** Makes the fields of the tool that had the object ours, so that those which the manifest lacks are removed. */
-async function inheritFields(
-  client: KubeClient,
-  { type, live }: Existing,
-  grant: Grant | undefined,
-): Promise<LiveObject> {
-  const isPredecessor = (manager = ""): boolean =>
-    KUBECTL_MANAGERS.test(manager) || (grant?.by === "migration" && TERRAFORM_MANAGERS.test(manager));
-  const entries = entriesOf(live);
-  const inherited = entries.filter(({ manager, subresource }) => !subresource && isPredecessor(manager));
-  if (inherited.length === 0 || (grant?.by !== "adoption" && grant?.by !== "migration")) return live;
-  const merged = [...inherited, ...entries.filter(isAppliedBy(FIELD_MANAGER))];
-  const ours = {
-    ...inherited[0],
-    manager: FIELD_MANAGER,
-    operation: "Apply",
-    fieldsV1: merged.map(fieldsOf).reduce(unionOf),
-  };
-  return client.mergePatch(
-    type,
-    live.metadata,
-    ownershipPatch(live, [...entries.filter((entry) => !merged.includes(entry)), ours]),
-  );
 }

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { LiveObject } from "../../kube/client";
 import { isObject, toJson } from "../../common/json";
 import { masked } from "../../manifest/normalize";
-import { keyOf, type KubeObject, refOf } from "../../manifest/object";
+import { isSecret, keyOf, type KubeObject, refOf } from "../../manifest/object";
 import { sha256Of } from "../../common/sha256";
 import type { SetId } from "../set";
 
@@ -24,6 +24,8 @@ export interface Mark {
   readonly retain?: true;
   readonly protect?: true;
   readonly salt?: string;
+  /** A Secret's declared keys. They tell one that has left the manifest from one that was never in it. */
+  readonly keys?: readonly string[];
 }
 
 export function inventoryName({ name }: SetId): string {
@@ -62,6 +64,16 @@ export function markOf(live: LiveObject): Mark | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Annotations have a size limit, and `managedFields` mostly tell the same. */
+const MOST_KEYS = 200;
+
+/** What a mark records of a Secret's keys. An earlier mark with none stays so, until the declaration changes. */
+export function keysToMark(object: KubeObject, previous: Mark | undefined): string[] | undefined {
+  if (!isSecret(object) || (previous && !previous.keys && previous.digest === digestOf(object))) return undefined;
+  const keys = Object.keys(masked(object).data ?? {}).sort();
+  return keys.length > 0 && keys.length <= MOST_KEYS ? keys : undefined;
 }
 
 export function withMark(object: KubeObject, setId: string, mark: Mark): KubeObject {

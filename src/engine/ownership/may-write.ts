@@ -32,7 +32,7 @@ export interface WriteFacts {
 }
 
 /** The field managers of kubernetes_manifest, kubectl_manifest and k8s_manifest. */
-export const TERRAFORM_MANAGERS = /^(Terraform|HashiCorp|kubectl|terraform-provider-.*)$/;
+const TERRAFORM_MANAGERS = /^(Terraform|HashiCorp|kubectl|terraform-provider-.*)$/;
 
 /** Whether `takeOver` names a set. A name alone stands for that name in any namespace. */
 export function takesOver({ options }: WriteFacts["set"], other: SetId): boolean {

@@ -1,22 +1,45 @@
 import { randomBytes } from "node:crypto";
-import { FIELD_MANAGER, type LiveObject } from "../../kube/client";
+import type { LiveObject } from "../../kube/client";
 import { foldStringData } from "../../manifest/normalize";
 import { groupKindOf, isSecret, keyOf, type KubeObject, refOf } from "../../manifest/object";
 import { requestsStamp, rolls } from "../../manifest/rolling";
 import { selects } from "../../manifest/selector";
 import { comesWithNamespace } from "../ownership/kinds";
-import { applySetId, digestOf, hasSameMarks, type Mark, MARK_VERSION, markOf, withMark } from "../ownership/mark";
+import {
+  applySetId,
+  digestOf,
+  hasSameMarks,
+  keysToMark,
+  type Mark,
+  MARK_VERSION,
+  markOf,
+  withMark,
+} from "../ownership/mark";
 import { type Denial, type Grant, mayWrite } from "../ownership/may-write";
 import { standingOf } from "../ownership/standing";
 import { holderOf, isOwnNamespace } from "../read/neighbours";
 import type { Placed } from "../read/placement";
 import { labelOf } from "../set";
-import { changedSecretKeys, driftOf } from "../update/drift";
-import { withFieldsYielded } from "../update/yielded";
+import { changedSecretKeys } from "../update/drift";
+import { isUntracked } from "../update/managers";
+import { handAddedKeys, withLiveValues } from "../update/subject";
+import { yieldFields } from "../update/yielded";
 import type { Basis } from "./basis";
 import { expires, type FinishedJobs } from "./expiring-jobs";
+import { rerunnableOutcome } from "./immutable";
 import { fingerprintOf, stampOf, withConfigStamp } from "./restart";
 import { NO_DIFF, type Settled, type Write } from "./steps";
+
+/** Whether an object is a member as it was last declared, leaving aside a Secret's values and a restart. */
+export function isInOrder({ live, body, grant, diff }: Omit<Write, "action">): boolean {
+  return (
+    live !== undefined &&
+    grant?.by === "membership" &&
+    hasSameMarks(body, live) &&
+    !isUntracked(live) &&
+    diff.drift.length === 0
+  );
+}
 
 /** Compares declarations with live objects. */
 export class Comparer {
@@ -45,7 +68,8 @@ export class Comparer {
   async compare(source: Placed, live: LiveObject | undefined): Promise<Write | Settled> {
     const declared = foldStringData(source.object);
     const compared = { ref: refOf(declared), source, live };
-    if (!live || live.metadata.deletionTimestamp) {
+    const type = source.type ?? source.readType;
+    if (!live || !type || live.metadata.deletionTimestamp) {
       if (expires(declared) && this.hasRun(declared)) return { ...compared, action: "skip", live: undefined };
       return { ...compared, action: "create", body: this.marked(source, declared, undefined, false), diff: NO_DIFF };
     }
@@ -55,24 +79,35 @@ export class Comparer {
     const isOthers = grant.by === "adoption" || grant.by === "migration";
     if (source.isShared && isOthers) return { ...compared, action: "skip" };
 
-    const wanted = await withFieldsYielded(declared, live, {
-      options: this.basis.set.options,
+    const { client, set, policy, snapshot } = this.basis;
+    const { wanted, yielded } = await yieldFields(declared, live, {
+      options: set.options,
+      hasComingAutoscaler: policy.neighbours.autoscales(compared.ref, source.declaredAs),
       autoscalersIn: this.autoscalersIn,
     });
     const body = this.marked(source, wanted, mark, grant.isAdopted ?? false);
+    const subject = {
+      type: { ...type, apiVersion: live.apiVersion },
+      live,
+      body: source.lacks ? withLiveValues(body, live) : body,
+      // A shared Namespace is only made, and whatever it gains is left alone.
+      yielded: source.isShared ? [[]] : yielded,
+      isTakeover: isOthers,
+      formerKeys: mark?.keys,
+    };
     const isEdited = mark !== undefined && mark.digest !== digestOf(source.object);
+    const isNewDeclaration = isEdited || isOthers || source.lacks === "values";
     const diff = {
       isEdited,
-      drift: isEdited || source.lacks === "values" ? [] : driftOf(wanted, live, FIELD_MANAGER),
+      drift: isNewDeclaration ? [] : await snapshot.updater.driftOf(client, subject, wanted),
       secretKeys: source.lacks ? [] : changedSecretKeys(wanted, live),
       isRestarted: rolls(declared) && stampOf(body) !== stampOf(live),
     };
-    const differs =
-      grant.by !== "membership" ||
-      !hasSameMarks(body, live) ||
-      diff.drift.length + diff.secretKeys.length > 0 ||
-      diff.isRestarted;
-    return differs ? { ...compared, action: "update", body, grant, diff } : { ...compared, action: "none" };
+    const found = { ...compared, handAddedKeys: handAddedKeys(subject) };
+    const step = { ...found, body, grant, diff, subject };
+    if (rerunnableOutcome(this.basis, live) === "failed") return { ...step, action: "replace" };
+    const differs = !isInOrder(step) || diff.secretKeys.length > 0 || diff.isRestarted;
+    return differs ? { ...step, action: "update" } : { ...found, action: "none" };
   }
 
   private hasRun(job: KubeObject): boolean {
@@ -129,6 +164,7 @@ export class Comparer {
       retain: selects(set.options.retain, ref) || undefined,
       protect: selects(set.options.protect, ref) || undefined,
       salt: this.salts.get(key),
+      keys: keysToMark(source.object, previous),
     });
   }
 }

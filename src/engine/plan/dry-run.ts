@@ -7,10 +7,14 @@ import { isBuiltIn } from "../../manifest/kinds";
 import { inNamespace } from "../../manifest/normalize";
 import { isSecret, keyOf } from "../../manifest/object";
 import { Failures } from "../failures";
-import { digestOf, hasSameMarks } from "../ownership/mark";
+import { digestOf } from "../ownership/mark";
 import { type Placed, unservedProblem } from "../read/placement";
+import { requireCreatable } from "../update/obstacle";
+import type { Subject } from "../update/subject";
 import type { Basis } from "./basis";
-import { immutableFields, requireReplaceable } from "./immutable";
+import { isInOrder } from "./compare";
+import { displacedBy } from "./displaced";
+import { requireReplaceable } from "./immutable";
 import { sendPatch } from "./patches";
 import type { Plan } from "./plan";
 import { Prerequisites } from "./prerequisites";
@@ -21,8 +25,6 @@ export interface CheckOptions {
   readonly isFinal: boolean;
   /** Whether a kind that the cluster does not serve may yet appear. */
   readonly awaitsKinds?: boolean;
-  /** Whether to keep what the server would make of each changed object. */
-  readonly withPreviews?: boolean;
 }
 
 /**
@@ -30,7 +32,7 @@ export interface CheckOptions {
  * @param refusals Those found so far. They are thrown together with the server's.
  */
 export async function dryRun(plan: Plan, options: CheckOptions, refusals: readonly Problem[]): Promise<Plan> {
-  const checker = new Checker(plan.basis, new Prerequisites(plan), options);
+  const checker = new Checker(plan.basis, plan.steps, new Prerequisites(plan), options);
   const failures = new Failures(plan.basis.client, refusals);
   const check = async (step: Step): Promise<Step | Settled | undefined> => {
     if (isWrite(step)) return failures.guard(step.source, () => checker.check(step));
@@ -52,6 +54,7 @@ class Checker {
 
   constructor(
     private readonly basis: Basis,
+    private readonly steps: readonly Step[],
     private readonly prerequisites: Prerequisites,
     private readonly options: CheckOptions,
   ) {
@@ -78,7 +81,8 @@ class Checker {
     const checked = isElsewhere
       ? await this.tryElsewhere(type, unchecked)
       : await this.tolerating(source, (client) => this.tryInPlace(client, type, write));
-    if (checked?.action === write.action) passed.add(id);
+    // An update's answers are remembered with the live object that they hold for.
+    if (checked?.action === "create" && !checked.displaces) passed.add(id);
     return checked ?? unchecked;
   }
 
@@ -93,25 +97,31 @@ class Checker {
   }
 
   private async tryInPlace(client: KubeClient, type: ResourceType, write: Write): Promise<Write | Settled> {
-    const { ref, source, body, live, diff } = write;
-    const metadataOnly = !this.options.withPreviews && !isSecret(body);
     try {
-      const preview = await client.apply(type, body, { dryRun: true, metadataOnly });
-      // A webhook may rewrite a Secret's values, so that they never equal the declared ones.
-      const isOnlyRewritten =
-        live &&
-        isSecret(body) &&
-        hasSameMarks(body, live) &&
-        diff.drift.length === 0 &&
-        toJson(preview.data) === toJson(live.data);
-      if (isOnlyRewritten) return { ref, source, live, action: "none" };
-      return { ...write, preview: this.options.withPreviews ? preview : undefined };
+      if (write.subject) return await this.tryUpdate(client, write, write.subject);
+      await client.apply(type, write.body, { dryRun: true, metadataOnly: true });
+      return write;
     } catch (error) {
-      const fields = live && error instanceof KubeError && immutableFields(error);
-      if (!fields) throw error;
-      await requireReplaceable(client, this.basis.set, type, write, fields);
-      return { ...write, action: "replace" };
+      return { ...write, displaces: await displacedBy(client, type, write, this.steps, error) };
     }
+  }
+
+  private async tryUpdate(client: KubeClient, write: Write, subject: Subject): Promise<Write | Settled> {
+    const { ref, source, handAddedKeys } = write;
+    const { live } = subject;
+    if (write.action === "update") {
+      const update = await this.basis.snapshot.updater.prepare(client, subject);
+      if (update.method !== "recreate") {
+        // A webhook may rewrite a Secret's values, so that they never equal the declared ones.
+        const isOnlyRewritten = isSecret(ref) && isInOrder(write) && toJson(update.result.data) === toJson(live.data);
+        return isOnlyRewritten
+          ? { ref, source, live, handAddedKeys, action: "none" }
+          : { ...write, preview: update.result };
+      }
+      requireReplaceable(this.basis, live, update.obstacle);
+    }
+    await requireCreatable(client, subject);
+    return { ...write, action: "replace" };
   }
 
   /**
@@ -124,7 +134,7 @@ class Checker {
       write.body,
       this.prerequisites.createsNamespace(this.basis.set.namespace) ? "default" : this.basis.set.namespace,
     );
-    const client = this.impatient.with({ authUntil: 0 });
+    const client = this.impatient.with({ authUntil: 0, onWarning: undefined });
     const isInvalid = (error: unknown): boolean =>
       hasCode(error, 422) && error.causes.some(({ field }) => field) && !error.said.includes("denied");
     try {

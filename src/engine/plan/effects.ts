@@ -38,7 +38,11 @@ export function effectsOf(step: Step): Effect[] {
   const origin = step.action !== "patch" && step.grant && originOf(step.grant);
   const effects: (Effect | false | undefined | "")[] = [
     origin && { action: "take over", object, note: origin },
-    step.action === "replace" && { action: "replace", object },
+    step.action === "replace" && {
+      action: "replace",
+      object,
+      note: step.ref.kind === "Job" ? "it runs again" : undefined,
+    },
     secretKeys.length > 0 && { action: "change", object, note: `the value of ${abridge(secretKeys)} changes` },
     isRestarted &&
       step.action === "update" && { action: "restart", object, note: "configuration that it uses changes" },

@@ -6,6 +6,7 @@ import type { Placed } from "../read/placement";
 import type { Target } from "../read/scopes";
 import type { Existing } from "../set";
 import type { Difference } from "../update/drift";
+import type { Subject } from "../update/subject";
 
 /** One thing that a run does. The same steps are shown, judged by the guards, and executed. */
 export type Step = Write | Patch | Unpatch | Removal;
@@ -16,6 +17,8 @@ export interface Compared {
   readonly source: Placed;
   /** With `create`, an object of the same name that is still being deleted. */
   readonly live: LiveObject | undefined;
+  /** The keys that a person gave a Secret. They stay. */
+  readonly handAddedKeys?: readonly string[];
 }
 
 /** How a live object differs from its declaration. */
@@ -34,6 +37,10 @@ export interface Write extends Compared {
   readonly body: KubeObject;
   readonly grant?: Grant;
   readonly diff: Diff;
+  /** For an object that exists: what its update is worked out from. */
+  readonly subject?: Subject;
+  /** Pruned Services that hold an address or a port of this one, and so go first. */
+  readonly displaces?: readonly Removal[];
   /** What the server would make of it, if it was asked. */
   readonly preview?: LiveObject;
   /** Whether its dry run had to wait for something else. */

@@ -7,6 +7,7 @@ import { listInventories, readInventory, type StoredInventory, UnreadableInvento
 import { memberSelector } from "../ownership/mark";
 import { inScopes, type Scope, type Target } from "./scopes";
 import { labelOf, type SetId } from "../set";
+import { Updater } from "../update/updater";
 
 /** From this many, asking which names exist is cheaper than asking for each. */
 const MANY_UNKNOWN = 8;
@@ -20,6 +21,7 @@ function versionedKey(ref: ObjectRef): string {
 export class Snapshot {
   /** The dry runs that passed, which need not be repeated. */
   readonly passed = new Set<string>();
+  readonly updater = new Updater();
   private readonly objects = new Map<string, LiveObject | undefined>();
   private readonly answers = new Map<string, Promise<unknown>>();
 

@@ -1,4 +1,6 @@
 import { childOf, type FieldPath, type Json, listAt, stringAt, valueAt, withValueAt } from "../../common/json";
+import { hasCode } from "../../kube/errors";
+import { findValues } from "../../manifest/jsonpath";
 import { groupKindOf, isSecret, type KubeObject } from "../../manifest/object";
 import { pairItems } from "./managed-fields";
 
@@ -68,6 +70,25 @@ function nodePortsFor(result: KubeObject, declared: KubeObject, live: KubeObject
     });
   }
   return nodePorts;
+}
+
+/** What a Service holds, or asks for, that no other can have at the same time. */
+export function allocationsOf(service: KubeObject): string[] {
+  if (groupKindOf(service) !== "Service") return [];
+  const named = (noun: string, ...paths: string[]): string[] =>
+    paths
+      .flatMap((path) => findValues(service, path))
+      .flatMap((value) => (value && value !== "None" ? [`the ${noun} ${String(value)}`] : []));
+  const ports = named("node port", ".spec.ports[*].nodePort", ".spec.healthCheckNodePort");
+  return [...new Set([...named("address", ".spec.clusterIP", ".spec.clusterIPs[*]"), ...ports])];
+}
+
+export function isAllocationRefusal(error: unknown): boolean {
+  return (
+    hasCode(error, 422) &&
+    error.causes.length > 0 &&
+    error.causes.every(({ message }) => message?.includes("already allocated"))
+  );
 }
 
 const ACCOUNT = ["metadata", "annotations", "kubernetes.io/service-account.name"];

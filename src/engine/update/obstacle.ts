@@ -3,6 +3,7 @@ import type { KubeClient } from "../../kube/client";
 import { hasCode, type KubeError } from "../../kube/errors";
 import { type FieldPath, formatPath, toJson, valueAt } from "../../common/json";
 import { isSecret } from "../../manifest/object";
+import { allocationsOf, isAllocationRefusal } from "./allocations";
 import type { Subject } from "./subject";
 
 /** Why a live object cannot become what a valid manifest declares. */
@@ -27,6 +28,7 @@ export function obstacleAt(path: FieldPath): Obstacle {
 
 /** Throws if the refusal is not down to the live object's state. */
 export async function obstacleIn(client: KubeClient, subject: Subject, refusal: KubeError): Promise<Obstacle> {
+  if (isAllocationRefusal(refusal)) throw refusal;
   const causes = refusal.causes.filter(({ field }) => field);
   if (refusal.code !== 422 || causes.length === 0 || /denied (the )?request/.test(refusal.said)) throw refusal;
   // The manifest's own faults come first. An identity that may not create has to take its validity on trust.
@@ -43,7 +45,7 @@ export async function obstacleIn(client: KubeClient, subject: Subject, refusal: 
       immutable.length > 0
         ? `${fields} cannot change once the object exists.`
         : `The manifest is valid, but the live object cannot be changed to match it (${said}).`,
-    remedy: settings.size > 0 ? `${UNDO} by putting ${[...settings].join(" and ")} in the manifest` : UNDO,
+    remedy: settings.size > 0 ? `Put ${[...settings].join(" and ")} in the manifest` : UNDO,
   };
 }
 
@@ -64,7 +66,8 @@ export async function requireCreatable(
   } catch (error) {
     // The server validates first, so "already exists" means valid. An address is free once the old object has gone.
     const isHeldByOld = ({ message = "" }): boolean =>
-      message.includes("already allocated") && toJson(live).includes(/\d[\d.]*/.exec(message)?.[0] ?? "\0");
-    if (!hasCode(error, 409) && !(hasCode(error, 422) && error.causes.every(isHeldByOld))) throw error;
+      allocationsOf(live).some((held) => held.endsWith(` ${/\d[\d.]*/.exec(message)?.[0]}`));
+    if (!hasCode(error, 409) && !(hasCode(error, 422) && isAllocationRefusal(error) && error.causes.every(isHeldByOld)))
+      throw error;
   }
 }

@@ -1,6 +1,6 @@
 import type { LiveObject } from "../../kube/client";
 import type { ResourceType } from "../../kube/discovery";
-import { type FieldPath, valueAt } from "../../common/json";
+import { type FieldPath, valueAt, withValueAt } from "../../common/json";
 import { findPaths } from "../../manifest/jsonpath";
 import { LAST_APPLIED } from "../../manifest/normalize";
 import { isSecret, type KubeObject } from "../../manifest/object";
@@ -22,6 +22,12 @@ export interface Subject {
   readonly isTakeover: boolean;
   /** The keys that a Secret was last declared with. */
   readonly formerKeys?: readonly string[];
+}
+
+/** A Secret whose values are not known yet, with the live ones in their place. */
+export function withLiveValues(body: KubeObject, live: LiveObject): KubeObject {
+  if (!isSecret(body)) return body;
+  return findPaths(body, ".data.*").reduce((secret, path) => withValueAt(secret, path, valueAt(live, path)), body);
 }
 
 /** The annotations in which Kubernetes and kubectl keep their own books. */
@@ -50,10 +56,14 @@ export function holdersOf(subject: Subject): Holders {
 /** The keys of a Secret that no manifest ever had. Each may be the only copy of its value, so it stays. */
 function undeclaredKeys({ live, body, isTakeover, formerKeys = [] }: Subject): string[] {
   if (!isSecret(live)) return [];
-  const wasDeclared = (key: string): boolean =>
-    formerKeys.includes(key) ||
-    ownersOf(live, ["data", key]).some((entry) => isOurs(entry) || (isTakeover && isDeployer(entry)));
-  return Object.keys(live.data ?? {}).filter((key) => valueAt(body, ["data", key]) === undefined && !wasDeclared(key));
+  const isNeverDeclared = (key: string): boolean => {
+    const given = valueAt(body, ["data", key]);
+    const isOnRecord = given === undefined ? formerKeys.includes(key) : given !== null;
+    return (
+      !isOnRecord && !ownersOf(live, ["data", key]).some((entry) => isOurs(entry) || (isTakeover && isDeployer(entry)))
+    );
+  };
+  return Object.keys(live.data ?? {}).filter(isNeverDeclared);
 }
 
 /** Those that a person added, and that nothing says to leave alone. */

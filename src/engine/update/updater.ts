@@ -21,8 +21,7 @@ export class Updater {
     const entries = entriesOf(live).filter(({ subresource }) => subresource !== "status");
     const key = sha256Of(toJson([live.metadata.uid, contentOf(live), entries, rest]));
     const update = this.prepared.get(key) ?? (await prepareUpdate(client, subject));
-    // What stands in the way may be a rule of a CRD that this run changes first.
-    if (update.method !== "recreate") this.prepared.set(key, update);
+    this.prepared.set(key, update);
     return update;
   }
 

@@ -28,16 +28,10 @@ const CA_BUNDLES = [
 
 export interface YieldContext {
   readonly options: ApplyOptions;
+  /** Whether another set of the stack declares an autoscaler for it, which may be yet to arrive. */
+  readonly hasComingAutoscaler: boolean;
   /** The autoscalers, declared and live, that could have a say. Undefined if the live ones cannot be seen. */
   autoscalersIn(namespace: string): Promise<readonly KubeObject[] | undefined>;
-}
-
-export async function withFieldsYielded(
-  declared: KubeObject,
-  live: LiveObject,
-  context: YieldContext,
-): Promise<KubeObject> {
-  return (await yieldFields(declared, live, context)).wanted;
 }
 
 export interface Yielded {
@@ -163,13 +157,13 @@ async function isAutoscaled(declared: KubeObject, live: LiveObject, context: Yie
     return false;
   // KEDA scales to and from zero itself, and the cluster-proportional autoscaler has no HorizontalPodAutoscaler.
   if (owners.some(({ manager = "" }) => /keda|autoscaler/.test(manager))) return true;
+  // An autoscaler leaves a workload at zero alone, so zero is never its doing.
+  const isRunning = current !== 0 && wanted !== 0;
+  if (context.hasComingAutoscaler) return isRunning;
   const autoscalers = await context.autoscalersIn(namespace);
   if (!autoscalers) return owners.some(({ manager }) => manager === "kube-controller-manager");
-  return autoscalers.some((autoscaler) => {
-    const target = valueAt(autoscaler, ["spec", "scaleTargetRef"]);
-    // An autoscaler leaves a workload at zero alone, so zero is never its doing.
-    return (
-      childOf(target, "kind") === declared.kind && childOf(target, "name") === name && current !== 0 && wanted !== 0
-    );
-  });
+  const targets = autoscalers.map((autoscaler) => valueAt(autoscaler, ["spec", "scaleTargetRef"]));
+  return (
+    isRunning && targets.some((target) => childOf(target, "kind") === declared.kind && childOf(target, "name") === name)
+  );
 }

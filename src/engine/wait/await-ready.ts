@@ -1,9 +1,10 @@
 import type { LiveObject } from "../../kube/client";
-import { describe, type Manifest } from "../../manifest/object";
+import { describe, type Manifest, type ObjectRef } from "../../manifest/object";
 import { ManifestsError, type Problem } from "../../common/problem";
 import { matches } from "../../manifest/selector";
 import { memberSelector } from "../ownership/mark";
-import { timeoutMs } from "../options";
+import { timeoutMs, type WaitFor } from "../options";
+import { awaitFirstStatus, dueForStatus } from "./first-status";
 import { podReasons } from "./pod-reasons";
 import { readinessOf } from "./readiness";
 import type { Target } from "../read/scopes";
@@ -25,21 +26,55 @@ export async function awaitReady(
   objects: readonly Present[],
   onReady: (object: Present) => void = () => undefined,
 ): Promise<void> {
+  const labelSelector = objects.some(({ isPatched }) => isPatched) ? undefined : memberSelector(run.set);
+  const ready = (object: Present): void => {
+    onReady(object);
+    run.report({ type: "ready", object: object.ref });
+  };
+  const due = await dueForStatus(
+    run,
+    objects.filter((object) => requirementsOf(run, object).length === 0),
+  );
+  const isDue = new Set(due);
+  // The controller that owes a status may be among the others, so its time starts once those are ready.
+  await awaitAll(
+    run,
+    objects.filter((object) => !isDue.has(object)),
+    ready,
+    labelSelector,
+  );
+  await awaitAll(
+    run,
+    await awaitFirstStatus(run, due, labelSelector),
+    ready,
+    labelSelector,
+    new Map(due.map(({ ref, live }) => [ref, live])),
+  );
+}
+
+function requirementsOf({ set }: Run, { ref }: Present): WaitFor[] {
+  return (set.options.waitFor ?? []).filter((each) => matches(each, ref));
+}
+
+/** @param earlier How the objects were when the wait began, where that is not how they are given. */
+async function awaitAll(
+  run: Run,
+  objects: readonly Present[],
+  onReady: (object: Present) => void,
+  labelSelector: string | undefined,
+  earlier?: ReadonlyMap<ObjectRef, LiveObject>,
+): Promise<void> {
   const targets = objects.map((object) => {
-    const requirements = (run.set.options.waitFor ?? []).filter((each) => matches(each, object.ref));
+    const requirements = requirementsOf(run, object);
     const verdict = (live: LiveObject | undefined): Verdict => {
       const found: Verdict = live
-        ? readinessOf(live, requirements)
+        ? readinessOf(live, requirements, earlier?.get(object.ref) ?? object.live)
         : { state: "failed", detail: "It was deleted before it was seen to be ready." };
-      if (found.state === "ready") {
-        onReady(object);
-        run.report({ type: "ready", object: object.ref });
-      }
+      if (found.state === "ready") onReady(object);
       return found;
     };
     return { ...object, verdict };
   });
-  const labelSelector = objects.some(({ isPatched }) => isPatched) ? undefined : memberSelector(run.set);
   const outcomes = await waitUntil(run, targets, { labelSelector });
   const failures = outcomes.filter(({ state }) => state === "failed");
   const unready = failures.length > 0 ? failures : outcomes.filter(({ state }) => state === "waiting");
@@ -54,7 +89,8 @@ async function explain(run: Run, { target, live, state, detail }: Outcome<Presen
   const seconds = timeoutMs(run.set.options) / 1000;
   let fix = "Mend the cause and apply again; if it only needs longer, raise timeout.";
   if (state === "failed")
-    fix = target.ref.kind === "Job" ? "To run it again, delete it and apply." : "Mend the cause and apply again.";
+    fix =
+      target.ref.kind === "Job" ? "Mend the cause. The next apply runs it again." : "Mend the cause and apply again.";
   const lines = [
     `${state === "failed" ? "It failed" : `It is not ready after ${seconds} seconds`}. ${detail}`,
     ...(live ? await podReasons(run.client, live) : []),

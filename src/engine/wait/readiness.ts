@@ -89,12 +89,20 @@ const daemonSet: Rule = (object) => {
 
 const replicaSet: Rule = (object) => reaches(object, [["availableReplicas", replicasOf(object), "available"]]);
 
+function jobFailureOf(object: KubeObject): Condition | undefined {
+  return [conditionOf(object, "Failed"), conditionOf(object, "FailureTarget")].find((each) => each?.status === "True");
+}
+
+/** Undefined while a Job has not ended. */
+export function jobOutcomeOf(object: KubeObject): "complete" | "failed" | undefined {
+  if (jobFailureOf(object)) return "failed";
+  return conditionOf(object, "Complete")?.status === "True" ? "complete" : undefined;
+}
+
 const job: Rule = (object) => {
-  const failure = [conditionOf(object, "Failed"), conditionOf(object, "FailureTarget")].find(
-    (each) => each?.status === "True",
-  );
+  const failure = jobFailureOf(object);
   if (failure) return failed(failure.text);
-  if (conditionOf(object, "Complete")?.status === "True" || isSuspended(object)) return READY;
+  if (jobOutcomeOf(object) || isSuspended(object)) return READY;
   const [active, succeeded, failures] = ["active", "succeeded", "failed"].map((field) =>
     count(object, "status", field),
   );

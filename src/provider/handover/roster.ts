@@ -28,13 +28,16 @@ function couldBe(template: string | undefined, value: string | undefined): boole
 
 /** Answers questions about the sets that are configured now. Their objects are only indexed if one changes hands. */
 export class Roster {
+  private readonly autoscaled: ReadonlySet<string>;
   private index: { byKey: Map<string, Listing[]>; unresolved: Listing[] } | undefined;
 
   /** @param namespace Where this provider keeps its bookkeeping. */
   constructor(
     private readonly entries: RosterEntries = {},
     private readonly namespace = "",
-  ) {}
+  ) {
+    this.autoscaled = new Set(Object.values(entries).flatMap(({ autoscales = [] }) => autoscales));
+  }
 
   /** The configured set that a set in the cluster is, or is an instance of. */
   entryOf({ name, namespace }: SetId): ConfiguredEntry | undefined {
@@ -78,6 +81,7 @@ export class Roster {
       },
       declarersOf: (ref, declaredAs) =>
         this.declarersOf(ref, declaredAs).filter((set) => !isOwn(set) && canTake(set, ref)),
+      autoscales: (ref, declaredAs = "") => this.autoscaled.has(keyOf(ref)) || this.autoscaled.has(declaredAs),
     };
   }
 

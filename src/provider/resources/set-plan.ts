@@ -8,15 +8,18 @@ import {
   type History,
   isPatch,
   isUnfinished,
+  isUntracked,
   isWrite,
   listOf,
   markOf,
+  noticesOf,
   PART_OF,
   type Plan,
   plan,
   timeoutMs,
 } from "../../engine";
 import { ConnectionError, isAccessFailure, KubeError } from "../../kube/errors";
+import { ServerWarnings } from "../../kube/warnings";
 import { describe } from "../../manifest/object";
 import { wholeBodyOf } from "../declaration";
 import type { Call } from "../resource";
@@ -44,7 +47,8 @@ export async function planSet(
       ? "edited"
       : "same";
   };
-  const checked = await planIfReachable(session, call, subject, applied === null);
+  const warnings = new ServerWarnings((text) => call.redactor.text(text));
+  const checked = await planIfReachable(session, call, subject, applied === null, warnings);
   const effects = checked ? foresee(checked, history) : foreseeUnread(subject, history);
 
   const literalKeys = new Set(
@@ -52,12 +56,16 @@ export async function planSet(
   );
   const toLines = (some: readonly Effect[]): string[] | null => linesFor(call, some, literalKeys);
   session.planned.noteDeletions(name, effects, toLines);
+  session.planned.noteChanges(effects, checked?.steps ?? []);
   announce(call, `The set ${name}`, effects);
   if (checked) explainHiddenChanges(call, checked, applied !== null);
+  for (const { summary, detail } of [...warnings.notices(), ...(checked ? noticesOf(checked) : [])])
+    call.warn(`${summary} (set ${name})`, detail);
   const longValues = checked ? longValuesIn(call, checked, config) : [];
   return {
     effects,
     shown: { steps: toLines(effects), long_values: longValues.length > 0 ? longValues : null },
+    warnings: warnings.all,
     isUnread: !checked,
     hasWork: !checked || hasWork(checked),
   };
@@ -68,10 +76,11 @@ async function planIfReachable(
   call: Call,
   subject: Subject,
   isNew: boolean,
+  warnings: ServerWarnings,
 ): Promise<Plan | undefined> {
   const { set, policy } = subject;
   if (!session.isConnected) return undefined;
-  const client = session.forReading(timeoutMs(set.options)).with(isNew ? { firstContactUntil: 0 } : {});
+  const client = warnings.on(session.forReading(timeoutMs(set.options))).with(isNew ? { firstContactUntil: 0 } : {});
   try {
     return await session.reads.borrow(set, (snapshot) => plan({ ...subject, client }, { snapshot, isFinal: false }));
   } catch (error) {
@@ -104,7 +113,15 @@ function explainHiddenChanges(call: Call, { steps, basis }: Plan, wasApplied: bo
   const unmarked = steps
     .filter(isWrite)
     .filter(({ grant, live }) => grant?.by === "membership" && !(live?.metadata.labels?.[PART_OF] && markOf(live)));
+  const untracked = steps
+    .filter(isWrite)
+    .filter(({ grant, live }) => grant?.by === "membership" && live && markOf(live) && isUntracked(live));
   const lines = [
+    ...(untracked.length > 0
+      ? [
+          `${abridge(untracked.map(({ ref }) => describe(ref)))}: the set's fields have no owner on record, as after a restore, and are applied again`,
+        ]
+      : []),
     ...(unmarked.length > 0
       ? [`${abridge(unmarked.map(({ ref }) => describe(ref)))}: the set's marks were removed, and are put back`]
       : []),

@@ -12,6 +12,7 @@ import {
   timeoutMs,
 } from "../../engine";
 import { isAccessFailure, KubeError } from "../../kube/errors";
+import { ServerWarnings } from "../../kube/warnings";
 import type { ObjectRef } from "../../manifest/object";
 import { inCurrentForm } from "../declaration";
 import { sweepAbandoned } from "../handover/abandoned";
@@ -156,13 +157,14 @@ export class SetResource implements Resource<SetState, SetPrivate> {
     const written: ObjectRef[] = [];
     let subject: Subject | undefined;
     let snapshot: Snapshot | undefined;
+    const { effects = [], isUnread, warnings: shown } = session.approved.get(nameOf(config)) ?? {};
+    const warnings = new ServerWarnings((text) => call.redactor.text(text));
     try {
       subject = configuredSet(session, call, { ...config, id: state.id }, applied);
       snapshot = session.reads.take(subject.set);
-      const { effects = [], isUnread } = session.approved.get(nameOf(config)) ?? {};
       // A cluster that replaces another needs the same patience as a new one.
       const run = this.runOf(call, subject, !prior || isUnread === true, written);
-      const done = await apply(run, () => new Approval(effects), snapshot);
+      const done = await apply({ ...run, client: warnings.on(run.client) }, () => new Approval(effects), snapshot);
       const { stateId } = run.policy;
       if (stateId !== undefined && tookAnything(done)) await sweepAbandoned(session, run, { stateId });
       recordFileOf(config).remove();
@@ -174,6 +176,8 @@ export class SetResource implements Resource<SetState, SetPrivate> {
         !applied && written.length > 0 ? howToResume(state, snapshot) : undefined,
       );
       return { state: applied && afterFailedUpdate(applied, state, subject?.set, written), private: left };
+    } finally {
+      for (const { summary, detail } of warnings.notices(shown)) call.warn(`${summary} (set ${nameOf(state)})`, detail);
     }
   }
 

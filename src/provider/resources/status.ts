@@ -3,7 +3,7 @@ import type { KubeClient, LiveObject } from "../../kube/client";
 import { backoffMs, pause } from "../../kube/requester";
 import { toJson } from "../../common/json";
 import { findValues } from "../../manifest/jsonpath";
-import { describe, type ObjectRef } from "../../manifest/object";
+import { describe, type KubeObject, type ObjectRef } from "../../manifest/object";
 import { ManifestsError } from "../../common/problem";
 import type { Schema } from "../protocol/schema";
 import { holdsUnknown, UNKNOWN, type Unknown } from "../protocol/values";
@@ -36,7 +36,7 @@ const SCHEMA: Schema = {
 };
 
 /** As kubectl prints it: text as it is, anything else as JSON, and several values with spaces between. */
-function valueIn(live: LiveObject | undefined, path: string): string | undefined {
+function valueIn(live: KubeObject | undefined, path: string): string | undefined {
   const found = findValues(live, path).map((value) => (typeof value === "string" ? value : toJson(value)));
   return found.filter((text) => !["", "null", "{}", "[]"].includes(text)).join(" ") || undefined;
 }
@@ -73,6 +73,7 @@ export class StatusResource implements Resource<StatusState> {
     // During an apply nothing is refreshed, and the cluster may have been replaced since the plan.
     const isCurrent =
       isSameQuery &&
+      !this.isAboutToChange(call, config) &&
       (this.refreshed.has(id) ||
         prior.timeout !== config.timeout ||
         (await this.look(call, config).catch(() => undefined)) === valueOf(prior));
@@ -93,6 +94,12 @@ export class StatusResource implements Resource<StatusState> {
         ? `It did not exist after ${planned.timeout} seconds. Check its name and namespace, and whatever should make it.`
         : `The cluster did not serve this kind in ${ref.apiVersion} after ${planned.timeout} seconds. Check both, and that its CRD is applied.`;
     throw new ManifestsError([{ object: describe(target?.ref ?? ref), message }]);
+  }
+
+  /** Terraform plans this after the sets that it depends on. */
+  private isAboutToChange(call: Call, state: StatusState): boolean {
+    const { path, sensitive, ...ref } = this.queryOf(call, state);
+    return this.session.planned.mayChange(ref, (object) => valueIn(object, path));
   }
 
   private queryOf(call: Call, { query, values }: StatusState): Query {

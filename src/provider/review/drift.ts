@@ -4,13 +4,14 @@ import {
   formatPath,
   fromJson,
   type Json,
+  listAt,
   toJson,
   valueAt,
   withValueAt,
 } from "../../common/json";
 import { hasPlaceholder } from "../../common/placeholders";
 import { type Difference, isPatch, isWrite, type Patch, type Plan, type Settled, type Write } from "../../engine";
-import type { KubeObject } from "../../manifest/object";
+import { isSecret, type KubeObject } from "../../manifest/object";
 import { abridged, bodyDigestOf, inertJson } from "../../stack/entries";
 import type { Call, Stored } from "../resource";
 import type { EntryMap, Section, SetPrivate, SetState } from "../resources/set-state";
@@ -47,7 +48,7 @@ export function withDrift(call: Call, applied: SetState, plan: Plan): Stored<Set
 /** Undefined if the object is not there, or is no longer ours. */
 function appearanceOf(call: Call, comparison: Comparison, entry: string): string | undefined {
   if (comparison.action === "skip" || comparison.action === "none") return entry;
-  if ((comparison.action !== "update" && comparison.action !== "patch") || !comparison.live) return undefined;
+  if (!("diff" in comparison) || comparison.action === "create" || !comparison.live) return undefined;
   const { isEdited, drift } = comparison.diff;
   const template = (): KubeObject => fromJson(entry) as KubeObject;
   if (isEdited && comparison.source.lacks !== "values")
@@ -59,15 +60,25 @@ function appearanceOf(call: Call, comparison: Comparison, entry: string): string
 }
 
 /** Where the declaration has a reference, the live value may be just as sensitive, and is not shown. */
-function draw(call: Call, shown: KubeObject, { path, live }: Difference): KubeObject {
+function draw(call: Call, shown: KubeObject, { path, live, isAdded }: Difference): KubeObject {
+  const isEcho = (value: unknown): boolean => call.redactor.text(toJson(value)) !== toJson(value);
   const reached = longestPrefixIn(shown, path);
+  const isShort = reached.length < path.length;
+  if (isShort && hasPlaceholder(valueAt(shown, reached))) return withValueAt(shown, reached, HIDDEN);
   const isAbridged = bodyDigestOf(shown) !== undefined;
-  if (reached.length < path.length && !hasPlaceholder(valueAt(shown, reached)))
-    return { ...shown, [DRIFT]: isAbridged ? call.redactor.text(formatPath(path)) : HIDDEN };
-  const isSensitive =
-    reached.length < path.length || (live !== undefined && hasPlaceholder(toJson(valueAt(shown, path))));
-  const isEcho = live !== undefined && call.redactor.text(toJson(live)) !== toJson(live);
-  return withValueAt(shown, reached, isSensitive || isEcho ? HIDDEN : live && isAbridged ? abridged(live) : live);
+  // Some tools keep a copy of a whole Secret in an annotation.
+  const mayBeSecret = isAdded ? isSecret(shown) : hasPlaceholder(toJson(valueAt(shown, path)));
+  const isSensitive = live !== undefined && (mayBeSecret || isEcho(live));
+  const value = isSensitive ? HIDDEN : live && isAbridged ? abridged(live) : live;
+  if (isAdded && !isEcho(path.slice(reached.length))) return withAddition(shown, path, value);
+  if (isShort) return { ...shown, [DRIFT]: isAbridged ? call.redactor.text(formatPath(path)) : HIDDEN };
+  return withValueAt(shown, path, value);
+}
+
+function withAddition(shown: KubeObject, path: FieldPath, value: Json = null): KubeObject {
+  const [parent, step] = [path.slice(0, -1), path.at(-1)];
+  if (typeof step !== "number") return withValueAt(shown, path, value);
+  return withValueAt(shown, parent, listAt(shown, parent).toSpliced(step, 0, value));
 }
 
 function longestPrefixIn(root: Json, path: FieldPath): FieldPath {

@@ -1,10 +1,20 @@
 import { ManifestsError } from "../../common/problem";
-import { type DeclaredSet, destroys, type Effect } from "../../engine";
-import { describe, keyOf, refOf } from "../../manifest/object";
+import {
+  type DeclaredSet,
+  destroys,
+  type Effect,
+  isPatch,
+  isWrite,
+  type Patch,
+  type Step,
+  type Write,
+} from "../../engine";
+import { describe, keyOf, type KubeObject, type ObjectRef, refOf } from "../../manifest/object";
 
 /** The sets that this process has planned. Terraform plans all of a cluster's sets before its `manifests_deletions`. */
 export class PlannedSets {
   private readonly deletionsBySet = new Map<string, readonly string[]>();
+  private readonly changes = new Map<string, Write | Patch | "destroyed">();
   private readonly declarers = new Map<string, string>();
 
   /** Throws if another set has one of its objects. Synth cannot see that where references or instances are involved. */
@@ -26,6 +36,21 @@ export class PlannedSets {
     toLines: (effects: readonly Effect[]) => readonly string[] | null,
   ): void {
     this.deletionsBySet.set(name, toLines(effects.filter(destroys)) ?? []);
+  }
+
+  /** Remembers what becomes of objects, for the live values that are read from them. */
+  noteChanges(effects: readonly Effect[], steps: readonly Step[]): void {
+    for (const step of steps) if (isWrite(step) || isPatch(step)) this.changes.set(keyOf(step.ref), step);
+    for (const { object } of effects.filter(destroys)) this.changes.set(keyOf(object), "destroyed");
+  }
+
+  /** Whether the apply may change something that is read from an object. */
+  mayChange(ref: ObjectRef, read: (object: KubeObject | undefined) => string | undefined): boolean {
+    // Synth gives a namespace to every kind that it does not know.
+    const change = this.changes.get(keyOf(ref)) ?? this.changes.get(keyOf({ ...ref, namespace: undefined }));
+    if (change === undefined || change === "destroyed") return change !== undefined;
+    const before = read(change.live);
+    return before !== (change.preview ? read(change.preview) : (read(change.source.object) ?? before));
   }
 
   has(name: string): boolean {

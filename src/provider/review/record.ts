@@ -19,6 +19,8 @@ export interface PlanRecord {
   readonly shown: Readonly<Record<string, readonly string[] | null>>;
   /** Whether the plan could not read the cluster, as when that is yet to be created. */
   readonly isUnread?: boolean;
+  /** The server's warnings that the plan has shown. */
+  readonly warnings?: readonly string[];
   /** The abandoned sets that it sweeps. */
   readonly abandoned?: readonly string[];
 }
