@@ -15,7 +15,7 @@ const layers = {
   client: ["manifest", "sources", "connection", "kube", "engine"],
   constructs: ["manifest", "sources", "connection", "engine", "stack"],
   provider: ["manifest", "connection", "kube", "engine", "stack"],
-  cli: ["manifest", "sources", "connection", "kube", "engine", "stack", "client"],
+  cli: ["manifest", "sources", "connection", "kube", "engine", "stack", "client", "testing"],
   testing: ["manifest", "connection", "kube", "constructs"],
 };
 

@@ -6,6 +6,7 @@ import { printable, problemsOf } from "../common/problem";
 import { diffCommand } from "./commands/diff";
 import { doctorCommand } from "./commands/doctor";
 import { installProviderCommand } from "./commands/install-provider";
+import { sandboxCommand } from "./commands/sandbox";
 import { statusCommand } from "./commands/status";
 import { validateCommand } from "./commands/validate";
 import { applyCommand, deleteCommand } from "./commands/write";
@@ -27,6 +28,7 @@ for (const command of [
   deleteCommand,
   statusCommand,
   installProviderCommand,
+  sandboxCommand,
 ]) {
   program.addCommand(command.copyInheritedSettings(program));
 }

@@ -20,6 +20,11 @@ export const PROGRAMS = {
   apiServer: { name: "kube-apiserver", ...KUBERNETES },
   controllerManager: { name: "kube-controller-manager", ...KUBERNETES },
   terraform: { name: "terraform", pinned: "terraform=1.15.5", accepts: { args: ["version"], atLeast: [1, 11] } },
+  kubectl: {
+    name: "kubectl",
+    pinned: "kubernetes-client=1.34.3",
+    accepts: { args: ["version", "--client"], atLeast: [1, 29] },
+  },
 } as const satisfies Record<string, Program>;
 
 function copiesOf(name: string): string[] {

@@ -2,6 +2,7 @@ import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs
 import path from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { useControlPlane } from "../support/cluster";
+import { npm, pack } from "../support/npm";
 import { configMap, deployment, inNamespace } from "../support/objects";
 import { defaultTerraform, folder, ROOT, run, succeeds } from "../support/programs";
 import { Workspace } from "../support/project";
@@ -12,15 +13,6 @@ const example = /```ts\n(.*?)```/s.exec(readFileSync(`${ROOT}/README.md`, "utf8"
 const pinned = (...names: string[]) => names.map((name) => `${name}@${devDependencies[name]}`);
 const PEERS = pinned("cdktf", "constructs", "typescript", "@types/node");
 const OPTIONAL_PEERS = ["@cdktf/provider-kubernetes", "@kubernetes/client-node"];
-
-/** npm tells the scripts that it runs about its own project, which would mislead another npm. */
-const env = Object.fromEntries(
-  Object.entries(process.env).filter(
-    ([name]) => !/^npm_(package|lifecycle|config_local_prefix)|^(INIT_CWD|VITEST)/i.test(name),
-  ),
-);
-const npm = (cwd: string, ...args: string[]) =>
-  succeeds(run("npm", [...args, "--no-audit", "--no-fund", "--prefer-offline"], { cwd, env }));
 
 let repository: string;
 let tools: string;
@@ -69,15 +61,8 @@ async function consumer(name: string, packages: string[]) {
 
 describe.concurrent("a new project outside the checkout", { timeout: 600_000 }, () => {
   test("installs the packed package, tests in Jest, and diffs, deploys and destroys beside another provider", async () => {
-    const packing = folder();
-    for (const part of ["package.json", "README.md", "LICENSE", "CHANGELOG.md", "docs", "dist"])
-      cpSync(path.join(ROOT, part), path.join(packing, part), { recursive: true });
-    const tarball = path.join(
-      packing,
-      (await npm(packing, "pack", "--ignore-scripts")).stdout.trim().split("\n").at(-1)!,
-    );
     const { root, exec, local, cdktf, live } = await consumer("packed", [
-      tarball,
+      await pack(),
       ...pinned(...OPTIONAL_PEERS),
       "jest@29",
       "ts-jest@29",
