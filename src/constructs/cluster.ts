@@ -14,9 +14,16 @@ import { type Dependency, dependsOnEntry, nodeDependencies } from "./dependencie
 import { Read, type ReadOptions } from "./read";
 
 interface CommonProps {
-  /** What every set on this cluster waits for, such as an access entry. @default - nothing */
+  /**
+   * What every set on this cluster is applied after and destroyed before, such as an access entry and a node group.
+   * @default - nothing
+   */
   readonly dependsOn?: readonly Dependency[];
-  /** `kubernetes_manifest` is for runners that cannot start Node.js. @default "bundled" */
+  /**
+   * What applies the objects. `bundled` is this package's provider, which needs Node.js where Terraform runs.
+   * `kubernetes_manifest` uses the official provider instead, and refuses at synth the options that it cannot honour.
+   * @default "bundled"
+   */
   readonly engine?: Engine;
 }
 
@@ -24,9 +31,9 @@ export interface ClusterProps extends ConnectionOptions, CommonProps {}
 
 export interface EksClusterProps
   extends EksLogin, CommonProps, Pick<ConnectionOptions, "namespace" | "proxyUrl" | "tlsServerName"> {
-  /** The cluster's API server endpoint. */
+  /** The API server's address: `endpoint` of an `EksCluster` or a `DataAwsEksCluster`. */
   readonly endpoint: string;
-  /** The cluster's certificate authority data. */
+  /** The cluster's CA, in base64 as EKS gives it: `certificateAuthority.get(0).data`. */
   readonly certificateAuthority: string;
 }
 

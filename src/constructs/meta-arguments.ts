@@ -6,7 +6,8 @@ import { options } from "../common/shape";
 
 // Terraform's meta-arguments reach a resource as props, as properties and as overrides. These read the outcome.
 
-export interface MetaArguments extends Pick<TerraformMetaArguments, "provisioners" | "connection"> {
+/** Terraform's meta-arguments. The `kubernetes_manifest` engine refuses them. */
+export interface MetaArguments {
   /**
    * Makes this many sets, named `NAME--0` and so on. Let each object's name or namespace depend on the index.
    * @default - one set
@@ -24,6 +25,10 @@ export interface MetaArguments extends Pick<TerraformMetaArguments, "provisioner
    * @default - none
    */
   readonly lifecycle?: TerraformMetaArguments["lifecycle"];
+  /** Provisioners, as on any resource. @default - none */
+  readonly provisioners?: TerraformMetaArguments["provisioners"];
+  /** The SSH or WinRM connection for `provisioners`. It has nothing to do with the cluster. @default - none */
+  readonly connection?: TerraformMetaArguments["connection"];
 }
 
 const anything = v.optional(v.unknown());

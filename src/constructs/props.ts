@@ -12,10 +12,19 @@ import { META_ENTRIES, type MetaArguments } from "./meta-arguments";
 import type { TerraformReferences } from "./references";
 
 export interface ManifestsProps extends SourceOptions, ApplyOptions, MetaArguments {
+  /** The cluster to apply to. It may be in another stack. */
   readonly cluster: Cluster;
-  /** The set's name in the cluster. @default - made from the stack's name and the construct's path */
+  /**
+   * The set's name in the cluster, as `takeOver`, `terraform import` and the command line take it: a DNS subdomain of
+   * at most 200 characters. Two Terraform states cannot use one name on one cluster.
+   * @default - from the construct's path: `prod.shop` for the set `shop` of the stack `prod`
+   */
   readonly name?: string;
-  /** What to apply first, and to destroy last. @default - nothing */
+  /**
+   * What to apply before the set, and to destroy after it: resources, modules, sets or other constructs, also of other
+   * stacks.
+   * @default - the cluster's `dependsOn`, which always counts
+   */
   readonly dependsOn?: readonly Dependency[];
   /** The addresses of resources, such as `kubectl_manifest.web`, whose objects this set takes over. @default - none */
   readonly migrateFrom?: readonly string[];

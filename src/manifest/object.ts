@@ -21,9 +21,13 @@ export interface Manifest {
 
 /** What it takes to address an object. */
 export interface ObjectRef {
+  /** Such as `v1` or `apps/v1`. */
   readonly apiVersion: string;
+  /** Such as `Service`. */
   readonly kind: string;
+  /** Its `metadata.name`. */
   readonly name: string;
+  /** Its namespace, if its kind has one. @default - the cluster's `namespace` */
   readonly namespace?: string;
 }
 

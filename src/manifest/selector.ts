@@ -2,10 +2,13 @@ import { groupOf, type ObjectRef } from "./object";
 
 /** Picks objects. A part that is left out matches anything. */
 export interface Selector {
+  /** The objects' kind, such as `Deployment`. */
   readonly kind: string;
+  /** Their `metadata.name`. @default - any */
   readonly name?: string;
+  /** Their namespace. @default - any */
   readonly namespace?: string;
-  /** The API group, such as `apps`. The core group is `""`. */
+  /** Their API group, such as `apps`. The core group is `""`. @default - any */
   readonly group?: string;
 }
 
