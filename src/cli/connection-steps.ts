@@ -53,7 +53,7 @@ export function connectionSteps(connection: Connection, client: KubeClient): Ste
   }
 
   async function identity(): Promise<string> {
-    await client.discovery.find(CONFIG_MAPS);
+    await client.discovery.requireKubernetes();
     const user = valueAt(await review(SELF_REVIEWS).catch(ignoring(403, 404)), ["status", "userInfo"]);
     return user
       ? `${stringAt(user, ["username"])}, in the groups ${listAt(user, ["groups"]).join(", ")}`

@@ -1,12 +1,12 @@
 import { setMaxListeners } from "node:events";
-import type { IncomingMessage } from "node:http";
 import type { V1ManagedFieldsEntry, V1OwnerReference } from "@kubernetes/client-node";
 import type { Connection } from "../connection/check";
 import { type FieldPath, toJson, toYamlSafeJson } from "../common/json";
 import type { KubeObject, ObjectRef } from "../manifest/object";
 import { ManifestsError } from "../common/problem";
 import { apiRoot, Discovery, type ResourceType } from "./discovery";
-import { ignoring } from "./errors";
+import { hasCode, ignoring } from "./errors";
+import type { HttpResponse } from "./http";
 import { sendOmittingNulls } from "./nulls";
 import { type Patience, Requester } from "./requester";
 import { Transport } from "./transport";
@@ -109,7 +109,12 @@ export class KubeClient {
 
   get(type: ResourceType, target: Target): Promise<LiveObject | undefined> {
     const request = { method: "GET", path: objectPath(type, target), headers: accepting() } as const;
-    return this.requester.json<LiveObject>(request).catch(ignoring(404));
+    return this.requester.json<LiveObject>(request).catch(async (error: unknown) => {
+      if (!hasCode(error, 404)) throw error;
+      // Any web server says 404. Only Kubernetes' own, which names the resource, means "no such object".
+      if (!error.details?.kind) await this.discovery.requireKubernetes();
+      return undefined;
+    });
   }
 
   /** The columns that `kubectl get` prints for an object. Reading them from its CRD would take another right. */
@@ -139,7 +144,7 @@ export class KubeClient {
     type: ResourceType,
     { namespace, labelSelector, fieldSelector }: ListOptions,
     resourceVersion: string,
-  ): Promise<IncomingMessage> {
+  ): Promise<HttpResponse> {
     // The server ends it before the transport would take its silence for a fault.
     const query = queryOf({
       labelSelector,

@@ -1,8 +1,9 @@
 import type { V1APIGroup, V1APIGroupList, V1APIResourceList } from "@kubernetes/client-node";
-import { groupOf } from "../manifest/object";
+import { groupKindOf, groupOf } from "../manifest/object";
 import { ManifestsError } from "../common/problem";
 import { hasCode, ignoring } from "./errors";
 import type { Requester } from "./requester";
+import { STABLE_TYPES } from "./stable-types";
 
 /** A kind, as one API version serves it. */
 export interface ResourceType {
@@ -39,7 +40,14 @@ export class Discovery {
     readonly apiVersion: string;
     readonly kind: string;
   }): Promise<ResourceType | undefined> {
+    const stable = STABLE_TYPES.get(groupKindOf({ apiVersion, kind }));
+    if (stable?.apiVersion === apiVersion) return stable;
     return (await this.servedBy(apiVersion)).find((type) => type.kind === kind);
+  }
+
+  /** Throws unless the server is a Kubernetes API server. */
+  async requireKubernetes(): Promise<void> {
+    await this.servedBy("v1");
   }
 
   /** The kind in the given version, or else in any other that serves it. */

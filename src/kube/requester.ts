@@ -1,12 +1,11 @@
-import type { IncomingMessage } from "node:http";
 import { setTimeout as delay } from "node:timers/promises";
 import { gunzipSync } from "node:zlib";
-import pLimit, { type LimitFunction } from "p-limit";
 import { fromJson } from "../common/json";
 import type { ObjectRef } from "../manifest/object";
 import { ManifestsError, messageOf } from "../common/problem";
-import { ConnectionError, connectionError, KubeError } from "./errors";
-import type { HttpRequest, Transport } from "./transport";
+import { ConnectionError, connectionError, hasCode, KubeError } from "./errors";
+import type { HttpRequest, HttpResponse } from "./http";
+import type { Transport } from "./transport";
 
 /** How long a piece of work goes on retrying. Times are in milliseconds since the epoch. */
 export interface Patience {
@@ -29,10 +28,6 @@ export interface Patience {
   readonly onRetry?: (cause: string) => void;
 }
 
-/** Enough to hide the round trips to a distant cluster, and well inside the server's default fair share. */
-const CONCURRENCY = 32;
-const queues = new WeakMap<Transport, LimitFunction>();
-
 export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
   await delay(ms, undefined, { signal }).catch(() => signal?.throwIfAborted());
 }
@@ -42,22 +37,17 @@ export function backoffMs(attempt: number): number {
 }
 
 /** A header reads `299 - "text"`. Other codes come from caches on the way, and are not about the object. */
-function warningsOf({ headersDistinct }: IncomingMessage): string[] {
-  const headers = Buffer.from(headersDistinct.warning?.join() ?? "", "latin1").toString();
-  return [...headers.matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g)].map(([, text = ""]) => text.replace(/\\(.)/g, "$1"));
+function warningsOf({ headers }: HttpResponse): string[] {
+  const warnings = Buffer.from(headers.warning ?? "", "latin1").toString();
+  return [...warnings.matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g)].map(([, text = ""]) => text.replace(/\\(.)/g, "$1"));
 }
 
 /** Sends requests a bounded number at a time, and retries those that waiting can cure. */
 export class Requester {
-  private readonly queue: LimitFunction;
-
   constructor(
     readonly transport: Transport,
     readonly patience: Patience,
-  ) {
-    this.queue = queues.get(transport) ?? pLimit(CONCURRENCY);
-    queues.set(transport, this.queue);
-  }
+  ) {}
 
   /** @param subject The object that the server's warnings would be about. */
   async json<T>(request: HttpRequest, subject?: ObjectRef): Promise<T> {
@@ -66,7 +56,9 @@ export class Requester {
       if (subject) for (const text of warningsOf(response)) this.patience.onWarning?.(subject, text);
       return this.read(response);
     };
-    const text = await this.retrying(() => (this.patience.urgent ? attempt() : this.queue(attempt)));
+    const text = await this.retrying(() =>
+      this.patience.urgent ? attempt() : this.transport.throttle.run(attempt, (error) => hasCode(error, 429)),
+    );
     try {
       return fromJson(text) as T;
     } catch {
@@ -77,11 +69,11 @@ export class Requester {
   }
 
   /** A response that goes on, and so takes no place in the queue. */
-  stream(request: HttpRequest): Promise<IncomingMessage> {
+  stream(request: HttpRequest): Promise<HttpResponse> {
     return this.retrying(() => this.send(request));
   }
 
-  private async send(request: HttpRequest): Promise<IncomingMessage> {
+  private async send(request: HttpRequest): Promise<HttpResponse> {
     const { signal, beforeWrite } = this.patience;
     signal?.throwIfAborted();
     if (request.method !== "GET") await beforeWrite?.();
@@ -91,9 +83,11 @@ export class Requester {
     throw new KubeError(statusCode, await this.read(response), Number(headers["retry-after"]) * 1000 || undefined);
   }
 
-  private read(response: IncomingMessage): Promise<string> {
+  private read(response: HttpResponse): Promise<string> {
     return new Promise<Buffer>((resolve, reject) => {
       const chunks: Buffer[] = [];
+      // It may have failed before anyone listened.
+      if (response.errored) reject(connectionError(response.errored, this.transport.connection));
       response.on("data", (chunk: Buffer) => chunks.push(chunk));
       response.on("end", () => resolve(Buffer.concat(chunks)));
       response.on("error", (error) => reject(connectionError(error, this.transport.connection)));

@@ -1,5 +1,4 @@
-import type { IncomingMessage } from "node:http";
-import { Agent, request, type RequestOptions } from "node:https";
+import { Agent } from "node:https";
 import { isIP } from "node:net";
 import { checkServerIdentity, type ConnectionOptions, createSecureContext } from "node:tls";
 import { urlToHttpOptions } from "node:url";
@@ -7,35 +6,29 @@ import type { Connection } from "../connection/check";
 import type { Credential } from "../connection/credential";
 import { Login } from "../connection/login";
 import { connectionError } from "./errors";
-
-export interface HttpRequest {
-  readonly method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
-  /** With its query, and without the host's prefix. */
-  readonly path: string;
-  readonly headers?: Readonly<Record<string, string>>;
-  readonly body?: string;
-  readonly signal?: AbortSignal;
-}
-
-const CONNECT_TIMEOUT_MS = 10_000;
-/** Just over the minute after which the API server gives a request up. */
-const SILENCE_TIMEOUT_MS = 70_000;
+import type { Channel, HttpRequest, HttpResponse } from "./http";
+import { Http1Channel } from "./http1";
+import { Http2Channel } from "./http2";
+import { Throttle } from "./throttle";
 
 /** Sends single requests over connections that it keeps. It reads no kubeconfig, and follows no redirect. */
 export class Transport {
   /** Whether the server has ever answered. */
   hasAnswered = false;
   readonly login: Login;
+  readonly throttle = new Throttle();
   private readonly prefix: string;
-  private route: { readonly certificate?: string; readonly options: Promise<RequestOptions> } | undefined;
-  private readonly agents: Agent[] = [];
+  /** By client certificate, since a connection keeps the identity of its handshake. */
+  private readonly channels = new Map<string | undefined, Promise<Channel>>();
 
   constructor(readonly connection: Connection) {
     this.login = new Login(connection);
     this.prefix = new URL(connection.host).pathname.replace(/\/$/, "");
   }
 
-  async send(http: HttpRequest): Promise<IncomingMessage> {
+  async send(http: HttpRequest): Promise<HttpResponse> {
+    // Most plugins give a token, for which the handshake need not wait.
+    if (this.channels.size === 0 && this.login.canRefresh) void this.channelFor({}).catch(() => undefined);
     const credential = await this.login.current(http.signal);
     const response = await this.sendAs(credential, http);
     if (response.statusCode !== 401 || !this.login.canRefresh) return response;
@@ -46,54 +39,43 @@ export class Transport {
 
   close(): void {
     this.login.stop();
-    for (const agent of this.agents) agent.destroy();
+    for (const channel of this.channels.values())
+      channel.then(
+        (each) => each.close(),
+        () => undefined,
+      );
   }
 
-  private async sendAs(
-    credential: Credential,
-    { method, path, headers, body, signal }: HttpRequest,
-  ): Promise<IncomingMessage> {
-    // A connection keeps the identity of its handshake, so a new client certificate needs new connections.
-    if (!this.route || this.route.certificate !== credential.certificate) {
-      this.route = { certificate: credential.certificate, options: this.optionsFor(credential) };
-    }
-    const options = await this.route.options;
+  private async sendAs(credential: Credential, request: HttpRequest): Promise<HttpResponse> {
     const authorization = credential.token && { authorization: `Bearer ${credential.token}` };
     // Node.js frames the body of a DELETE only if it is told its length.
-    const length = body !== undefined && { "content-length": Buffer.byteLength(body) };
-    const allHeaders = { "user-agent": "cdktf-manifests", ...authorization, ...length, ...headers };
-
-    return new Promise((resolve, reject) => {
-      const outgoing = request(
-        { ...options, method, path: this.prefix + path, headers: allHeaders, signal },
-        (response) => {
-          this.hasAnswered = true;
-          resolve(response);
-        },
-      );
-      const giveUp = (): void => {
-        const error = new Error("it did not answer in time");
-        outgoing.destroy(error);
-        // A request that still waits for its proxy has no socket, and so would report nothing.
-        reject(connectionError(error, this.connection));
-      };
-      if (!this.hasAnswered) {
-        const timer = setTimeout(giveUp, CONNECT_TIMEOUT_MS).unref();
-        outgoing.once("finish", () => clearTimeout(timer)).once("close", () => clearTimeout(timer));
-      }
-      outgoing.setTimeout(SILENCE_TIMEOUT_MS, giveUp);
-      outgoing.on("error", (error) => reject(connectionError(error, this.connection)));
-      outgoing.end(body);
-    });
+    const length = request.body !== undefined && { "content-length": String(Buffer.byteLength(request.body)) };
+    const headers = { "user-agent": "cdktf-manifests", ...authorization, ...length, ...request.headers };
+    const channel = await this.channelFor(credential);
+    try {
+      const response = await channel.send({ ...request, path: this.prefix + request.path, headers });
+      this.hasAnswered = true;
+      return response;
+    } catch (error) {
+      throw connectionError(error, this.connection);
+    }
   }
 
-  private async optionsFor(credential: Credential): Promise<RequestOptions> {
-    const { host, proxyUrl } = this.connection;
-    const agent = proxyUrl ? (await import("./proxy-agent")).proxyAgent(proxyUrl) : new Agent({ keepAlive: true });
-    this.agents.push(agent);
-    const { hostname, port } = urlToHttpOptions(new URL(host));
-    // Without the protocol, the SOCKS agent does not recognise its own idle connections.
-    return { protocol: "https:", hostname, port: port ?? 443, agent, ...tlsOptions(this.connection, credential) };
+  private channelFor(credential: Credential): Promise<Channel> {
+    const channel = this.channels.get(credential.certificate) ?? this.openChannel(credential);
+    this.channels.set(credential.certificate, channel);
+    return channel;
+  }
+
+  private async openChannel(credential: Credential): Promise<Channel> {
+    const { proxyUrl } = this.connection;
+    const url = new URL(this.connection.host);
+    const { hostname, port } = urlToHttpOptions(url);
+    const options = { host: hostname ?? "", port: Number(port ?? 443), ...tlsOptions(this.connection, credential) };
+    if (proxyUrl) return new Http1Channel((await import("./proxy-agent")).proxyAgent(proxyUrl), options);
+    const channel = new Http2Channel(options, url.origin, new Http1Channel(new Agent({ keepAlive: true }), options));
+    channel.warmUp();
+    return channel;
   }
 }
 

@@ -114,8 +114,6 @@ function parse(set: SetId, configMap: LiveObject): StoredInventory {
 
 export async function readInventory(client: KubeClient, set: SetId): Promise<StoredInventory | undefined> {
   const configMap = await client.get(CONFIG_MAPS, { namespace: set.namespace, name: inventoryName(set) });
-  // Any web server says 404. Discovery throws unless this one is Kubernetes, whose 404 does mean "no such set".
-  if (!configMap) await client.discovery.find(CONFIG_MAPS);
   return configMap && parse(set, configMap);
 }
 
