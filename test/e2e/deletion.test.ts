@@ -222,11 +222,11 @@ describe.concurrent("pruning", () => {
     expect(after.filter((uid) => before.includes(uid))).toEqual([]);
   });
 
-  test("a kube- namespace is never deleted", async () => {
+  test("Kubernetes' own Namespaces are never deleted", async () => {
     const box = await cluster.sandbox();
-    await box.project.set([namespace("kube-extra")], { forceDestroy: true }).apply();
+    await box.project.set([namespace("kube-public")], { adopt: true, forceDestroy: true }).apply();
     await box.project.destroy();
-    expect((await box.get(namespace("kube-extra"))).status.phase).toBe("Active");
+    expect((await box.get(namespace("kube-public"))).status.phase).toBe("Active");
   });
 
   test("retain releases, also when the selector leaves with its object", async () => {

@@ -51,7 +51,8 @@ describe.concurrent("one writer at a time", () => {
 
   test("of two runs at once, one writes at a time and the last one wins whole", async () => {
     const box = await cluster.proxied();
-    const other = box.newProject();
+    await box.project.set([configMap("c0")]).apply();
+    const other = box.newProject().useStateOf(box.project);
     other.connection.host = box.proxy.host;
     const version = (name: string) => Array.from({ length: 10 }, (_, index) => configMap(`c${index}`, { by: name }));
     await Promise.all([

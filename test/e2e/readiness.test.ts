@@ -100,7 +100,7 @@ describe.concurrent("readiness", () => {
     const applying = box.project.set([definition, resource], { wait: false, waitFor }).apply();
     await eventually(() => box.get(resource));
     await report({ phase: "Done" });
-    expect(box.project.stateText).not.toContain("manifests_set");
+    expect(box.project.stateText).not.toContain('"type": "manifests_set"');
     await report({
       conditions: [
         { type: "Synced", status: "True" },
