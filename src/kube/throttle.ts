@@ -2,7 +2,6 @@ import pLimit from "p-limit";
 
 /** Enough to keep a server on the same network busy. */
 const NEAR_LIMIT = 32;
-const FAR_LIMIT = 200;
 const LEAST_LIMIT = 2;
 /** Requests in flight for each millisecond of delay, which caps the rate at 3,000 a second. */
 const PER_MILLISECOND = 3;
@@ -17,6 +16,8 @@ export class Throttle {
   /** What a busy server has been found to take. */
   private tolerated = Infinity;
   private lastBackOffAt = -Infinity;
+
+  constructor(private readonly ceiling: number) {}
 
   get limit(): number {
     return this.queue.concurrency;
@@ -38,7 +39,7 @@ export class Throttle {
       } finally {
         this.shortestMs = Math.min(this.shortestMs, performance.now() - startedAt);
         this.tolerated += 1 / this.tolerated;
-        const useful = Math.min(FAR_LIMIT, Math.max(NEAR_LIMIT, this.shortestMs * PER_MILLISECOND));
+        const useful = Math.min(this.ceiling, Math.max(NEAR_LIMIT, this.shortestMs * PER_MILLISECOND));
         const limit = Math.floor(Math.min(useful, this.tolerated));
         if (limit !== this.limit) this.queue.concurrency = limit;
       }

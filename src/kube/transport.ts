@@ -11,18 +11,23 @@ import { Http1Channel } from "./http1";
 import { Http2Channel } from "./http2";
 import { Throttle } from "./throttle";
 
+const MOST_REQUESTS = 200;
+/** Through a proxy, each request in flight takes a connection of its own. */
+const MOST_TUNNELS = 48;
+
 /** Sends single requests over connections that it keeps. It reads no kubeconfig, and follows no redirect. */
 export class Transport {
   /** Whether the server has ever answered. */
   hasAnswered = false;
   readonly login: Login;
-  readonly throttle = new Throttle();
+  readonly throttle: Throttle;
   private readonly prefix: string;
   /** By client certificate, since a connection keeps the identity of its handshake. */
   private readonly channels = new Map<string | undefined, Promise<Channel>>();
 
   constructor(readonly connection: Connection) {
     this.login = new Login(connection);
+    this.throttle = new Throttle(connection.proxyUrl ? MOST_TUNNELS : MOST_REQUESTS);
     this.prefix = new URL(connection.host).pathname.replace(/\/$/, "");
   }
 

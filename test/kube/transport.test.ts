@@ -6,9 +6,11 @@ import path from "node:path";
 import { describe, expect, test } from "vitest";
 import { connect } from "../../src/client";
 import { issueCertificate } from "../../src/connection/issue-certificate";
+import { apiRoot } from "../../src/kube/discovery";
+import { STABLE_TYPES } from "../../src/kube/stable-types";
 import { useControlPlane } from "../support/cluster";
 import { configMap, mixed } from "../support/objects";
-import { folder } from "../support/programs";
+import { folder, sleep } from "../support/programs";
 import { FaultProxy, listen, servingCertificate, status } from "../support/proxy";
 
 const cluster = useControlPlane({ controllers: false });
@@ -67,6 +69,39 @@ describe.concurrent("reaching the server", () => {
     const { port } = cluster.closeLater(await FaultProxy.start(box.plane, "::1"));
     await applyThrough({ ...box.connection, host: `[::1]:${port}`, tlsServerName: "localhost" });
     expect(await box.exist(configMap("a"))).toEqual([true]);
+  });
+
+  test.for(["h2", "http/1.1"] as const)("over %s, an answer that is cut short is asked for again", async (protocol) => {
+    const box = await cluster.sandbox();
+    const proxy = cluster.closeLater(await FaultProxy.start(box.plane, undefined, protocol));
+    const cut = new Set<string>();
+    proxy.intercept = ({ method }) => !cut.has(method) && Boolean(cut.add(method)) && "cut";
+    await applyThrough({ ...box.connection, host: proxy.host }, mixed(20));
+    expect(await box.exist(...mixed(20))).not.toContain(false);
+    expect([...cut]).toContain("PATCH");
+  });
+
+  test("hundreds of requests to a distant server go at once, on a few connections", async () => {
+    const box = await cluster.proxied();
+    let [inFlight, most] = [0, 0];
+    box.proxy.intercept = async () => {
+      most = Math.max(most, ++inFlight);
+      await sleep(300);
+      inFlight--;
+    };
+    await applyThrough({ ...box.connection, host: box.proxy.host }, mixed(400));
+    expect(most).toBeGreaterThan(100);
+    expect(box.proxy.connections).toBeLessThan(5);
+  });
+
+  test("the kinds that need no discovery are as the server describes them", async () => {
+    for (const { apiVersion, kind, plural, namespaced } of STABLE_TYPES.values()) {
+      const { resources }: any = await cluster.plane.client.requester.json({
+        method: "GET",
+        path: apiRoot(apiVersion),
+      });
+      expect(resources).toContainEqual(expect.objectContaining({ kind, name: plural, namespaced }));
+    }
   });
 
   test("a redirect is not followed", async () => {

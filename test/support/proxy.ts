@@ -1,6 +1,8 @@
 import { once } from "node:events";
-import type { IncomingMessage, ServerResponse } from "node:http";
-import { Agent, createServer, request, type Server } from "node:https";
+import type { IncomingMessage } from "node:http";
+import { createSecureServer, type Http2SecureServer } from "node:http2";
+import { Agent, request } from "node:https";
+import type { Socket } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { issueCertificate } from "../../src/connection/issue-certificate";
 import type { ControlPlane } from "../../src/testing";
@@ -14,10 +16,14 @@ export interface Seen {
   isWrite: boolean;
 }
 
-/** `reset` drops the connection at once; `lose answer` only after the server has acted. */
+/**
+ * `reset` drops the request at once; `lose answer` only after the server has acted; `cut` drops every connection in
+ * the middle of the answer.
+ */
 export type Fault =
   | "reset"
   | "lose answer"
+  | "cut"
   | { status: number; body?: string; headers?: Record<string, string> }
   | undefined
   | false
@@ -47,20 +53,31 @@ export class FaultProxy {
   intercept: (request: Seen) => Fault | Promise<Fault> = () => undefined;
   connections = 0;
   port = 0;
-  private readonly server: Server;
+  private readonly server: Http2SecureServer;
+  private readonly sockets = new Set<Socket>();
   private readonly agent: Agent;
 
-  constructor(private readonly plane: ControlPlane) {
+  constructor(
+    private readonly plane: ControlPlane,
+    protocol: "h2" | "http/1.1" = "h2",
+  ) {
     this.agent = new Agent({ keepAlive: true, ca: plane.clusterCaCertificate });
-    this.server = createServer(
-      servingCertificate(plane),
+    this.server = createSecureServer(
+      {
+        ...servingCertificate(plane),
+        allowHTTP1: true,
+        ALPNCallback: ({ protocols }: any) => (protocols.includes(protocol) ? protocol : "http/1.1"),
+      } as any,
       (incoming, outgoing) => void this.handle(incoming, outgoing).catch(() => outgoing.destroy()),
     );
-    this.server.on("secureConnection", () => this.connections++);
+    this.server.on("secureConnection", (socket) => {
+      this.connections++;
+      this.sockets.add(socket.once("close", () => this.sockets.delete(socket)));
+    });
   }
 
-  static async start(plane: ControlPlane, host?: string) {
-    const proxy = new FaultProxy(plane);
+  static async start(plane: ControlPlane, host?: string, protocol?: "h2" | "http/1.1") {
+    const proxy = new FaultProxy(plane, protocol);
     await proxy.open(host);
     return proxy;
   }
@@ -80,12 +97,17 @@ export class FaultProxy {
 
   close() {
     this.server.close();
-    this.server.closeAllConnections();
+    this.dropConnections();
     this.agent.destroy();
   }
 
-  private async handle(incoming: IncomingMessage, outgoing: ServerResponse) {
-    const { method = "", url = "", headers } = incoming;
+  dropConnections() {
+    for (const socket of this.sockets) socket.destroy();
+  }
+
+  private async handle(incoming: any, outgoing: any) {
+    const { method = "", url = "" } = incoming;
+    const headers: any = Object.fromEntries(Object.entries(incoming.headers).filter(([name]) => !name.startsWith(":")));
     const seen = {
       method,
       url,
@@ -102,11 +124,16 @@ export class FaultProxy {
       { method, headers: { ...seen.headers, host: "localhost" }, agent: this.agent },
       (answer) => {
         if (fault === "lose answer") return void (answer.resume(), incoming.socket.destroy());
-        outgoing.writeHead(answer.statusCode!, answer.headers).flushHeaders();
+        const { connection, "keep-alive": keepAlive, "transfer-encoding": encoding, ...passed } = answer.headers;
+        outgoing.writeHead(answer.statusCode!, passed).flushHeaders();
+        if (fault === "cut")
+          return void answer.once("data", (chunk) =>
+            outgoing.write(chunk.subarray(0, 9), () => setTimeout(() => this.dropConnections(), 20)),
+          );
         answer.on("error", () => outgoing.destroy()).pipe(outgoing);
       },
     );
-    outgoing.on("close", () => outgoing.writableFinished || fault === "lose answer" || upstream.destroy());
+    outgoing.on("close", () => outgoing.writableEnded || fault === "lose answer" || upstream.destroy());
     upstream.on("error", () => outgoing.destroy()).end(seen.body);
   }
 }
