@@ -88,7 +88,7 @@ describe.concurrent("true plans", () => {
     expect(proxy.requests.map(({ method }) => method)).toEqual(Array(8).fill("GET"));
   });
 
-  test("edits, scaling and deletions show field by field and are undone, and additions stay", async () => {
+  test("edits, scaling and deletions show field by field and are undone, and a controller's additions stay", async () => {
     const box = await cluster.sandbox();
     const env = [
       { name: "A", value: "a" },
@@ -102,8 +102,9 @@ describe.concurrent("true plans", () => {
     ];
     await box.project.set(objects).apply();
     await box.kubectl("scale deployment web --replicas=5");
-    await box.kubectl("set env deployment/web A- C=theirs");
-    await box.edit(objects[1], { data: { a: "changed", b: null, theirs: "3" } });
+    await box.kubectl("set env deployment/web A- C=theirs --field-manager=operator");
+    await box.edit(objects[1], { data: { a: "changed", b: null } });
+    await box.kubectl('patch configmap edited --field-manager=operator -p {"data":{"theirs":"3"}}');
     await box.edit(objects[3], { spec: { selector: { extra: "x" } } });
     await box.kubectl("delete configmap deleted");
 

@@ -7,7 +7,7 @@ import { isSecret, type KubeObject } from "../../manifest/object";
 import { POD_ANNOTATIONS } from "../../manifest/rolling";
 import { assignedIn } from "./allocations";
 import type { Holders } from "./fields";
-import { entriesOf, ownersOf } from "./managed-fields";
+import { ownersOf } from "./managed-fields";
 import { editorsOf, isDeployer, isOurs } from "./managers";
 
 /** A live object, and what it should become. */
@@ -45,7 +45,7 @@ export function holdersOf(subject: Subject): Holders {
   const ties = [".metadata.finalizers[*]", ".metadata.ownerReferences[*]"].flatMap((path) => findPaths(live, path));
   const unlessOurs = [...annotations, ...ties].filter((path) => !ownersOf(live, path).some(isOurs));
   // Where no entry says how such a list is keyed, it is one value.
-  const lists = entriesOf(live).length === 0 ? ties.map((path) => path.slice(0, -1)) : [];
+  const lists = ties.map((path) => path.slice(0, -1)).filter((list) => ownersOf(live, list).length === 0);
   const keys = undeclaredKeys(subject).map((key) => ["data", key]);
   return {
     isEditor: editorsOf(live, body, isTakeover),
