@@ -9,14 +9,15 @@ const layers = {
   manifest: [],
   connection: ["manifest"],
   kube: ["manifest", "connection"],
-  engine: ["manifest", "connection", "kube"],
-  sources: ["manifest"],
-  stack: ["manifest", "connection", "kube", "engine"],
-  client: ["manifest", "sources", "connection", "kube", "engine"],
-  constructs: ["manifest", "sources", "connection", "engine", "stack"],
-  provider: ["manifest", "connection", "kube", "engine", "stack"],
-  cli: ["manifest", "sources", "connection", "kube", "engine", "stack", "client", "testing"],
-  testing: ["manifest", "connection", "kube", "constructs"],
+  helm: ["manifest", "connection", "kube"],
+  engine: ["manifest", "helm", "connection", "kube"],
+  sources: ["manifest", "helm"],
+  stack: ["manifest", "helm", "connection", "kube", "engine"],
+  client: ["manifest", "helm", "sources", "connection", "kube", "engine"],
+  constructs: ["manifest", "helm", "sources", "connection", "engine", "stack"],
+  provider: ["manifest", "helm", "connection", "kube", "engine", "stack"],
+  cli: ["manifest", "helm", "sources", "connection", "kube", "engine", "stack", "client", "testing"],
+  testing: ["manifest", "helm", "connection", "kube", "constructs"],
 };
 
 const oneWayImports = Object.entries(layers).map(([layer, allowed]) => {

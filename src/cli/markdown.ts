@@ -12,7 +12,16 @@ export interface SetChanges {
 /** A comment on GitHub holds 65,536 characters. The rest is for the headings, and for what the user adds. */
 const ROOM = 60_000;
 /** What loses something comes first, and is the last to be left out. */
-const ORDER: readonly ObjectChange["action"][] = ["delete", "replace", "release", "keep", "update", "patch", "create"];
+const ORDER: readonly ObjectChange["action"][] = [
+  "delete",
+  "replace",
+  "release",
+  "keep",
+  "update",
+  "patch",
+  "create",
+  "run",
+];
 
 /** Backticks that nothing in the text can close. */
 function fenceFor(text: string, shortest: number): string {

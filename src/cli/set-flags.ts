@@ -1,6 +1,7 @@
 import { buffer } from "node:stream/consumers";
 import { type Command, InvalidArgumentError } from "commander";
 import type { MoreSources, SetOptions } from "../client/declare";
+import { ManifestsError } from "../common/problem";
 import { parseSource, tooLarge } from "../manifest/documents";
 import { decodeSource } from "../manifest/files";
 import { LIMITS } from "../manifest/limits";
@@ -12,6 +13,12 @@ export interface SourceFlags {
   readonly namespace?: string;
   readonly createNamespace?: boolean;
   readonly kustomize?: string[];
+  readonly chart?: string;
+  readonly repo?: string;
+  readonly chartVersion?: string;
+  readonly release?: string;
+  readonly values?: string[];
+  readonly skipCrds?: boolean;
   readonly var?: Record<string, UntypedValue>;
   readonly json?: boolean;
 }
@@ -44,6 +51,12 @@ export function withSourceFlags(command: Command): Command {
   return command
     .argument("[files...]", "files, folders and globs, or - for standard input")
     .option("-k, --kustomize <folder>", "a kustomization to render; repeat it for more", collect)
+    .option("--chart <chart>", "a Helm chart: a folder, an archive, an oci:// address, or a name in --repo")
+    .option("--repo <url>", "the chart's repository")
+    .option("--chart-version <version>", "the chart's version (default: the newest)")
+    .option("--release <name>", "the chart's release (default: the set's name)")
+    .option("--values <file>", "a file of values for the chart; repeat it for more", collect)
+    .option("--skip-crds", "leave out the chart's crds/ folder")
     .option("-n, --namespace <name>", "for namespaced objects that name none")
     .option("--var <NAME[=VALUE]>", "replace ${NAME}, with the environment's value if none is given", addVariable)
     .option("--json", "print JSON");
@@ -75,14 +88,33 @@ async function* bounded(input: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
   }
 }
 
+function chartsFrom(flags: SourceFlags, setName: string): SourceOptions["helm"] {
+  const { chart, repo: repository, chartVersion: version, release, values: valuesFiles, skipCrds } = flags;
+  if (chart !== undefined)
+    return [{ chart, repository, version, releaseName: release ?? setName, valuesFiles, skipCrds }];
+  if (repository ?? version ?? release ?? valuesFiles ?? skipCrds)
+    throw new ManifestsError(
+      "--repo, --chart-version, --release, --values and --skip-crds are for a chart. Give --chart too.",
+    );
+  return undefined;
+}
+
 export async function sourcesFrom(
   files: readonly string[],
   flags: SourceFlags,
+  setName = "release",
 ): Promise<{ sources: SourceOptions; moreSources: MoreSources }> {
   const { namespace, createNamespace, kustomize, var: variables } = flags;
   const input = files.includes("-") ? await buffer(bounded(process.stdin)) : undefined;
   return {
-    sources: { files: files.filter((file) => file !== "-"), kustomize, namespace, createNamespace, variables },
+    sources: {
+      files: files.filter((file) => file !== "-"),
+      kustomize,
+      helm: chartsFrom(flags, setName),
+      namespace,
+      createNamespace,
+      variables,
+    },
     moreSources: input ? [() => parseSource(decodeSource(STANDARD_INPUT, input))] : [],
   };
 }
@@ -92,7 +124,7 @@ export async function setFrom(
   files: readonly string[],
   flags: SetFlags,
 ): Promise<{ set: SetOptions; moreSources: MoreSources }> {
-  const { sources, moreSources } = await sourcesFrom(files, flags);
+  const { sources, moreSources } = await sourcesFrom(files, flags, name);
   const { wait, timeout, adopt, retain, replaceImmutable, forceDestroy, restartOnChange, protect, takeOver } = flags;
   return {
     set: {

@@ -1,12 +1,15 @@
-import { effectsOf, isPatch, isRemoval, isWrite, OWNER, PART_OF, type Plan, type Step } from "../engine";
+import { effectsOf, isPatch, isWrite, OWNER, PART_OF, type Plan, type Step } from "../engine";
 import { isObject, withValueAt } from "../common/json";
 import { MASK, masked, withoutServerFields } from "../manifest/normalize";
 import type { KubeObject, ObjectRef } from "../manifest/object";
 
 /** What happens to one object. In `before` and `after`, a Secret's values are masked. */
 export interface ObjectChange {
-  /** `release` leaves the object and takes the set's marks off it. `keep` leaves it as it is. */
-  readonly action: "create" | "update" | "replace" | "patch" | "delete" | "release" | "keep";
+  /**
+   * `release` leaves the object and takes the set's marks off it. `keep` leaves it as it is. A Helm
+   * release is an object of the kind `Release`, and `run` is for each of its hooks.
+   */
+  readonly action: "create" | "update" | "replace" | "patch" | "delete" | "release" | "keep" | "run";
   readonly object: ObjectRef;
   /** Why an object that leaves the set is not deleted, why one goes that was never in it, or where one is taken from. */
   readonly reason?: string;
@@ -46,13 +49,23 @@ function bodiesOf(step: Step): Pick<ObjectChange, "before" | "after"> {
 
 /** @param withBodies Whether to fill in `before` and `after`. */
 export function changesIn({ steps }: Plan, withBodies: boolean): ObjectChange[] {
-  return steps.flatMap((step) => {
+  return steps.flatMap((step): ObjectChange | ObjectChange[] => {
     if (step.action === "unpatch") return [];
+    if (step.action === "hook") return { action: "run", object: step.ref, reason: `${step.event} hook` };
+    if (step.action === "record") {
+      const reason = effectsOf(step).map(({ action, note }) => (note ? `${action}: ${note}` : action));
+      return {
+        action: step.change === "install" ? "create" : "update",
+        object: step.ref,
+        reason: reason.join("; ") || undefined,
+      };
+    }
+    const fate = step.action === "uninstall" ? step.fate : step;
     const takeover = effectsOf(step).find(({ action }) => action === "take over");
     return {
-      action: step.action === "hand over" ? "keep" : step.action,
+      action: fate.action === "hand over" ? "keep" : fate.action,
       object: step.ref,
-      reason: isRemoval(step) ? step.reason : takeover && `taken over: ${takeover.note}`,
+      reason: "reason" in fate ? fate.reason : takeover && `taken over: ${takeover.note}`,
       ...(withBodies && bodiesOf(step)),
     };
   });

@@ -27,7 +27,7 @@ import { formatProblem, ManifestsError, type Problem, refuseIfAny } from "../com
 import { Redactor } from "../manifest/redact";
 import { checkShape, options } from "../common/shape";
 import { changesIn, type ObjectChange } from "./changes";
-import { declare, type MoreSources, type SetOptions } from "./declare";
+import { declarationsIn, declare, type MoreSources, type SetOptions } from "./declare";
 
 export interface RunOptions {
   /** Stops the run promptly and releases its lease. The next run finishes the job. */
@@ -116,20 +116,12 @@ export class Client {
   }
 
   private declared(set: SetOptions, { onProgress, moreSources }: RunOptions): DeclaredSet {
-    const {
-      manifests,
-      patches,
-      sharedNamespace,
-      warnings,
-      options: applyOptions,
-    } = declare(set, this.namespace, moreSources);
+    const loaded = declare(set, this.namespace, moreSources);
+    const { patches, warnings, options: applyOptions } = loaded;
     for (const warning of [...this.warnings, ...warnings])
       onProgress?.({ type: "notice", summary: "Check this", detail: formatProblem(warning) });
     this.warnings = [];
-    const members = manifests.map((manifest) =>
-      manifest === sharedNamespace ? { ...manifest, isShared: true } : manifest,
-    );
-    return { name: set.name, namespace: this.namespace, manifests: members, patches, options: applyOptions };
+    return { name: set.name, namespace: this.namespace, ...declarationsIn(loaded), patches, options: applyOptions };
   }
 
   private async run<T>(
@@ -142,8 +134,14 @@ export class Client {
     const report = (event: ProgressEvent): void =>
       onProgress?.("detail" in event ? { ...event, detail: redactor.text(event.detail) } : event);
     const warnings = new ServerWarnings((text) => redactor.text(text));
+    const charts = set.charts?.map((chart) => ({ ...chart, onRendered: redactor.hideSecrets.bind(redactor) }));
     try {
-      return await work({ client: warnings.on(this.patient(set.options, signal)), set, policy: STANDALONE, report });
+      return await work({
+        client: warnings.on(this.patient(set.options, signal)),
+        set: { ...set, charts },
+        policy: STANDALONE,
+        report,
+      });
     } catch (error) {
       signal?.throwIfAborted();
       throw error instanceof ManifestsError

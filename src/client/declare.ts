@@ -1,9 +1,18 @@
-import { APPLY_ENTRIES, type ApplyOptions, checkSelectors, pickApplyOptions, setName } from "../engine";
+import {
+  APPLY_ENTRIES,
+  type ApplyOptions,
+  checkSelectors,
+  type Declared,
+  type DeclaredSet,
+  pickApplyOptions,
+  setName,
+} from "../engine";
 import type { Document } from "../manifest/documents";
+import { keyOf, type Manifest, refOf } from "../manifest/object";
 import { type Findings, mergeFindings, refuseIfAny } from "../common/problem";
 import { SchemaChecker } from "../manifest/schema/check";
 import { checkShape, options } from "../common/shape";
-import { type LoadedSet, loadSet } from "../sources/load";
+import { type LoadedSet, loadSet, releasesIn } from "../sources/load";
 import { sourceEntries, type SourceOptions } from "../sources/options";
 
 /** A set to compare or apply. */
@@ -21,9 +30,10 @@ export interface Validation extends Findings {
 export type MoreSources = readonly (() => Document[])[];
 
 function loadAndCheck(set: SourceOptions & ApplyOptions, namespace: string, more?: MoreSources): LoadedSet {
-  const loaded = loadSet(set, { namespace, ignoreFields: set.ignoreFields, more });
+  const loaded = loadSet(set, { namespace, more });
   const all = [loaded, new SchemaChecker(loaded.manifests.map(({ object }) => object)).check(loaded)];
-  if (loaded.errors.length === 0) all.push(checkSelectors(set, [...loaded.manifests, ...loaded.patches]));
+  if (loaded.errors.length === 0)
+    all.push(checkSelectors(set, [...loaded.manifests, ...loaded.patches, ...releasesIn(loaded)]));
   return { ...loaded, ...mergeFindings(all) };
 }
 
@@ -46,4 +56,24 @@ export function declare(set: SetOptions, namespace: string, more?: MoreSources):
   const loaded = loadAndCheck(set, namespace, more);
   refuseIfAny(loaded.errors);
   return { ...loaded, options: pickApplyOptions(set) };
+}
+
+/** @internal What the engine is told of the objects and the charts. */
+export function declarationsIn({
+  manifests,
+  sharedNamespace,
+  charts,
+}: LoadedSet): Pick<DeclaredSet, "manifests" | "charts"> {
+  const roles = new Map<string, Partial<Declared>>();
+  const give = (some: readonly Manifest[], role: Partial<Declared>): void =>
+    some.forEach(({ object }) => roles.set(keyOf(refOf(object)), role));
+  give(sharedNamespace ? [sharedNamespace] : [], { isShared: true });
+  for (const { id, crds, preview } of charts) {
+    give(crds, { isShared: true, isChartCrd: true });
+    give(preview, { release: id.name });
+  }
+  return {
+    manifests: manifests.map((manifest) => ({ ...manifest, ...roles.get(keyOf(refOf(manifest.object))) })),
+    charts: charts.map(({ id, packed }) => ({ ...id, packed })),
+  };
 }

@@ -15,6 +15,11 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** A map or a list. */
+export function isCollection(value: unknown): value is object {
+  return typeof value === "object" && value !== null;
+}
+
 const stringifySorted = configure({ bigint: true, deterministic: true, circularValue: Error });
 
 /** JSON with sorted keys, so that equal values give equal text. */

@@ -7,6 +7,7 @@ import { FOLDER } from "../stack/names";
 import { RUN_TEMPLATE } from "../stack/review-names";
 import type { Attributes } from "./attributes";
 import type { BundledProvider } from "./bundled-provider";
+import { toChartEntries } from "./chart-entries";
 import type { Emitter } from "./emitter";
 import { instanceKeyOf, preventsDestroy } from "./meta-arguments";
 import type { SetModel } from "./set-model";
@@ -14,6 +15,7 @@ import type { SetModel } from "./set-model";
 /** One `manifests_set` resource, and the files that it reads. */
 export class BundledEmitter implements Emitter {
   private sections: { readonly objects: Entries; readonly patches: Entries } | undefined;
+  private chartEntries: ReturnType<typeof toChartEntries> | undefined;
 
   constructor(
     private readonly model: SetModel,
@@ -35,8 +37,10 @@ export class BundledEmitter implements Emitter {
     };
     const instanceKey = instanceKeyOf(construct);
     const options = inertJson(stored);
+    const charts = this.charts();
     const values = references.valuesFor([
       options,
+      ...Object.values(charts.entries),
       ...[objects, patches].flatMap(({ entries, bodies }) => [...Object.values(entries), ...bodies.values()]),
     ]);
     return {
@@ -46,13 +50,14 @@ export class BundledEmitter implements Emitter {
         options,
         objects: objects.entries,
         patches: loaded.patches.length > 0 ? patches.entries : undefined,
+        charts: loaded.charts.length > 0 ? charts.entries : undefined,
       },
       templates: {
         key: instanceKey && `\${${instanceKey}}`,
         stack: this.provider.stateId,
         run: RUN_TEMPLATE,
         values,
-        secret_values: references.valuesFor([this.secrets()], values),
+        secret_values: references.valuesFor([this.secrets(), charts.inputs], values),
       },
     };
   }
@@ -69,11 +74,22 @@ export class BundledEmitter implements Emitter {
   files(): StackFile[] {
     const address = this.model.construct.friendlyUniqueId;
     const { objects, patches } = this.entries();
-    const secrets = this.secrets();
+    const secretFiles = {
+      [FOLDER.secrets(address)]: this.secrets(),
+      [FOLDER.chartInputs(address)]: this.charts().inputs,
+    };
     return [
       // Not in the configuration, where moving a line would change the plan.
       { path: FOLDER.origins(address), content: toJson({ ...objects.origins, ...patches.origins }) },
-      ...(secrets === "{}" ? [] : [{ path: FOLDER.secrets(address), content: secrets, mode: 0o600 }]),
+      ...Object.entries(secretFiles).flatMap(([path, content]) =>
+        content === "{}" ? [] : [{ path, content, mode: 0o600 }],
+      ),
+      // A chart's own values.yaml may hold a password too.
+      ...this.model.loaded.charts.map(({ packed }) => ({
+        path: FOLDER.chart(packed.digest),
+        content: packed.archive(),
+        mode: 0o600,
+      })),
       ...[...objects.bodies, ...patches.bodies].map(([sha256, content]) => ({ path: FOLDER.body(sha256), content })),
     ];
   }
@@ -81,6 +97,10 @@ export class BundledEmitter implements Emitter {
   private entries(): { objects: Entries; patches: Entries } {
     const { manifests, patches } = this.model.loaded;
     return (this.sections ??= { objects: toEntries(manifests), patches: toEntries(patches) });
+  }
+
+  private charts(): ReturnType<typeof toChartEntries> {
+    return (this.chartEntries ??= toChartEntries(this.model.loaded.charts));
   }
 
   private secrets(): string {

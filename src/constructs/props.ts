@@ -31,9 +31,9 @@ export interface ManifestsProps extends SourceOptions, ApplyOptions, MetaArgumen
 }
 
 const address = formatted({
-  pattern: /^(module\.[\w-]+\.)*(module|kubernetes_\w+|kubectl_manifest|k8s_manifest)\.[\w-]+$/,
+  pattern: /^(module\.[\w-]+\.)*(module|kubernetes_\w+|kubectl_manifest|k8s_manifest|helm_release)\.[\w-]+$/,
   advice:
-    "Give the address of a kubernetes_*, kubectl_manifest or k8s_manifest resource, or of a module of them, without an index.",
+    "Give the address of a kubernetes_*, kubectl_manifest, k8s_manifest or helm_release resource, or of a module of them, without an index.",
 });
 
 /** Synth acts on these, so it has to know them. */

@@ -4,7 +4,7 @@ import { stringAt } from "../common/json";
 import { describe, keyOf, type Manifest, refOf } from "../manifest/object";
 import { type Findings, mergeFindings, type Problem } from "../common/problem";
 import { sha256Of } from "../common/sha256";
-import { type LoadedSet, loadSet } from "../sources/load";
+import { type LoadedSet, loadSet, releasesIn } from "../sources/load";
 import { autoscaledBy, type RosterEntry, rosterObjects } from "../stack/roster";
 import type { Binding } from "./binding";
 import { dependsOnFor, nodeDependencies } from "./dependencies";
@@ -12,7 +12,7 @@ import { hasDependsOnOverride, instanceKeyOf, metaArgumentProblems } from "./met
 import { checkProps, type ManifestsProps } from "./props";
 import { TerraformReferences } from "./references";
 
-const NOTHING: LoadedSet = { manifests: [], patches: [], errors: [], warnings: [] };
+const NOTHING: LoadedSet = { manifests: [], patches: [], charts: [], errors: [], warnings: [] };
 const LONGEST_DEFAULT_NAME = 80;
 
 /** What a `Manifests` construct declares, whichever engine applies it. Its sources are read once, when first needed. */
@@ -51,7 +51,6 @@ export class SetModel {
     return (this.result ??= loadSet(this.props, {
       namespace: stringAt(this.binding.settings.connection, ["namespace"]) || "default",
       references: this.references,
-      ignoreFields: this.props.ignoreFields,
       // The stock resource refuses a namespace on a cluster-scoped kind, and cannot be asked which those are.
       leaveUnknownScopes: this.binding.engine === "kubernetes_manifest" && this.props.namespace === undefined,
     }));
@@ -89,7 +88,7 @@ export class SetModel {
       after: earlier.length > 0 ? earlier : undefined,
       forceDestroy: this.applyOptions.forceDestroy,
       autoscales: autoscaledBy(this.loaded.manifests),
-      objects: rosterObjects(this.loaded.manifests.map(({ object }) => refOf(object))),
+      objects: rosterObjects([...this.loaded.manifests, ...releasesIn(this.loaded)].map(({ object }) => refOf(object))),
     };
   }
 
@@ -107,18 +106,20 @@ export class SetModel {
       { errors: [...this.clashes(binding), ...metaArgumentProblems(this.construct)], warnings: [] },
     ];
     if (loaded.errors.length === 0)
-      all.push(checkSelectors(this.applyOptions, [...loaded.manifests, ...loaded.patches]));
+      all.push(checkSelectors(this.applyOptions, [...loaded.manifests, ...loaded.patches, ...releasesIn(loaded)]));
     return mergeFindings(all);
   }
 
   /** What this set declares for itself alone. A name that depends on the instance is only known at plan. */
   private get exclusive(): Map<string, Manifest> {
-    const { manifests, sharedNamespace } = this.loaded;
+    const { manifests, sharedNamespace, charts } = this.loaded;
+    const shared = new Set(
+      [sharedNamespace, ...charts.flatMap(({ crds }) => crds)].map((each) => each && keyOf(refOf(each.object))),
+    );
     return (this.byKey ??= new Map(
-      manifests
-        .filter((each) => each !== sharedNamespace)
+      [...manifests, ...releasesIn(this.loaded)]
         .map((each) => [keyOf(refOf(each.object)), each] as const)
-        .filter(([key]) => !this.references.dependsOnInstance(key)),
+        .filter(([key]) => !shared.has(key) && !this.references.dependsOnInstance(key)),
     ));
   }
 

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { isRelease } from "../helm/chart";
 import { parsePath } from "../manifest/jsonpath";
 import { type Manifest, refOf } from "../manifest/object";
 import { hasPlaceholder } from "../common/placeholders";
@@ -122,8 +123,13 @@ export function checkSelectors(
         : [unmatchedSelector(`${option}[${index}]`, selector, manifests)],
     );
   };
+  // The real rendering of a chart may have what its preview lacks.
+  const mayBeHidden = manifests.some(({ object }) => isRelease(object));
   return {
-    errors: missed("waitFor"),
-    warnings: (["ignoreFields", "adopt", "retain", "replaceImmutable", "protect"] as const).flatMap(missed),
+    errors: mayBeHidden ? [] : missed("waitFor"),
+    warnings: [
+      ...(mayBeHidden ? missed("waitFor") : []),
+      ...(["ignoreFields", "adopt", "retain", "replaceImmutable", "protect"] as const).flatMap(missed),
+    ],
   };
 }

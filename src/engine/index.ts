@@ -30,6 +30,7 @@ export { Snapshot } from "./read/snapshot";
 export {
   type Context,
   type Declared,
+  type DeclaredChart,
   type DeclaredSet,
   type Declarer,
   emptySet,

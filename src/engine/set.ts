@@ -1,6 +1,7 @@
+import { type PackedChart, type ReleaseId, releaseRef } from "../helm/chart";
 import type { KubeClient, LiveObject } from "../kube/client";
 import type { ResourceType } from "../kube/discovery";
-import type { Manifest, ObjectRef } from "../manifest/object";
+import { type KubeObject, type Manifest, type ObjectRef, refOf } from "../manifest/object";
 import type { ApplyOptions } from "./options";
 
 /** A set's name, and the namespace that holds its bookkeeping. */
@@ -26,14 +27,36 @@ export interface Declared extends Manifest {
   readonly isShared?: boolean;
   /** What is not known yet: some of its values, or all of a Secret's. */
   readonly lacks?: "values" | "secret data";
+  /** The name of the release that it is in. A front gives its preview, and a plan puts the real rendering in its place. */
+  readonly release?: string;
+  /** Whether it is from a chart's `crds/`, which Helm never deletes. */
+  readonly isChartCrd?: boolean;
+  /** The subchart whose `crds/` it is from, if only a reference tells whether that is turned on. */
+  readonly subchart?: { readonly release: string; readonly name: string };
+}
+
+/** A Helm release. */
+export interface DeclaredChart extends ReleaseId {
+  /** Its key as the stack spells it, placeholders and all. */
+  readonly declaredAs?: string;
+  /** What to render, unless some values are `unknown` yet, or the set is to be compared `as applied`. */
+  readonly packed: PackedChart | "unknown" | "as applied";
+  /** Sees the real objects and hooks, so that their Secrets can be hidden in messages. */
+  onRendered?(objects: readonly KubeObject[]): void;
 }
 
 export interface DeclaredSet extends SetId {
   readonly manifests: readonly Declared[];
   readonly patches: readonly Declared[];
+  readonly charts?: readonly DeclaredChart[];
   readonly options: ApplyOptions;
   /** Objects and patches whose very names are not known yet. They cannot be looked up. */
   readonly unnamed?: readonly Declared[];
+}
+
+/** Its objects and its releases. */
+export function declaredRefs({ manifests, charts = [] }: DeclaredSet): ObjectRef[] {
+  return [...manifests.map(({ object }) => refOf(object)), ...charts.map(releaseRef)];
 }
 
 /** A set that declares nothing. Applying it is a destroy. */

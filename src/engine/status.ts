@@ -6,6 +6,7 @@ import { readinessOf } from "./wait/readiness";
 import { locateAll } from "./read/placement";
 import { labelOf, type SetId } from "./set";
 import { Snapshot } from "./read/snapshot";
+import { isRelease } from "../helm/chart";
 import type { KubeClient, LiveObject } from "../kube/client";
 import { keyOf, type ObjectRef } from "../manifest/object";
 
@@ -68,7 +69,9 @@ async function statusOf(client: KubeClient, inventory: StoredInventory): Promise
     return owner !== undefined && owner !== labelOf(inventory);
   };
   const statuses = await Promise.all(
-    members.filter((member) => !hasMoved(member)).map((member) => memberStatus(member, present.get(keyOf(member)))),
+    members
+      .filter((member) => !hasMoved(member) && !isRelease(member))
+      .map((member) => memberStatus(member, present.get(keyOf(member)))),
   );
   return { name, namespace, managedBy: stack ? "terraform" : "client", state, writer, members: statuses };
 }

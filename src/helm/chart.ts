@@ -1,6 +1,6 @@
-import { isObject, type Json, type JsonObject } from "../common/json";
+import { type FieldPath, isObject, type Json, type JsonObject } from "../common/json";
 import { placeholder } from "../common/placeholders";
-import type { KubeObject, ObjectRef } from "../manifest/object";
+import type { KubeObject, Manifest, ObjectRef } from "../manifest/object";
 import type { VariableValue } from "../manifest/variables";
 import type { Edit } from "./edits";
 
@@ -40,10 +40,24 @@ export function releaseRef({ name, namespace }: ReleaseId): ObjectRef {
   return { apiVersion: "helm.sh/v3", kind: "Release", name, namespace };
 }
 
+export function releaseAsManifest(id: ReleaseId): Manifest {
+  const { apiVersion, kind, ...metadata } = releaseRef(id);
+  return { object: { apiVersion, kind, metadata }, locate: () => chartLabel(id.name) };
+}
+
+/** What messages call a chart. */
+export function chartLabel(releaseName: string): string {
+  return `helm ${releaseName}`;
+}
+
+export function isRelease({ apiVersion, kind }: Pick<ObjectRef, "apiVersion" | "kind">): boolean {
+  return kind === "Release" && apiVersion === "helm.sh/v3";
+}
+
 /** The release that Helm's annotations put an object in. */
-export function releaseOf({ metadata: { annotations } }: KubeObject): ReleaseId | undefined {
+export function releaseOf({ metadata: { annotations } }: KubeObject): ObjectRef | undefined {
   const [name, namespace] = [annotations?.[RELEASE_NAME], annotations?.[RELEASE_NAMESPACE]];
-  return name && namespace ? { name, namespace } : undefined;
+  return name && namespace ? releaseRef({ name, namespace }) : undefined;
 }
 
 /** Helm adds these to what it installs, and touches no object that lacks them. */
@@ -67,4 +81,10 @@ export function mergeValues(layers: readonly Json[]): JsonObject {
     return { ...base, ...(Object.fromEntries(entries) as JsonObject) };
   };
   return layers.filter(isObject).reduce(merge, {});
+}
+
+/** Whether a field may hold a digest of a Secret, by which its value could be guessed. */
+export function isChecksum(path: FieldPath, text: string): boolean {
+  const isNamedSo = /^(annotations|labels)$/.test(String(path.at(-2))) && /checksum|hash/i.test(String(path.at(-1)));
+  return isNamedSo || (path.at(-1) !== "name" && /^[\da-f]{32,}$/.test(text));
 }

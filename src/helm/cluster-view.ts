@@ -25,7 +25,9 @@ export class ClusterView {
   }
 
   /** Asks side by side, while Helm starts, what Helm will ask in turn. */
-  prefetch(refs: readonly ObjectRef[]): void {
+  async prefetch(refs: readonly ObjectRef[], absent: readonly ObjectRef[]): Promise<void> {
+    for (const path of await Promise.all(absent.map((ref) => this.pathOf(ref))))
+      if (path) this.answers.set(path, Promise.resolve(undefined));
     const reads = [
       ...["/version", ...DISCOVERY_ROOTS].map((path) => this.read(path)),
       ...refs.map((ref) => this.pathOf(ref).then((path) => path && this.read(path))),

@@ -1,15 +1,20 @@
-import { childOf, type FieldPath, formatPath, type Json, stringAt, toJson, valueAt, withValueAt } from "../common/json";
+import {
+  childOf,
+  type FieldPath,
+  formatPath,
+  isCollection,
+  type Json,
+  stringAt,
+  toJson,
+  valueAt,
+  withValueAt,
+} from "../common/json";
 import { takesOnlyText } from "../common/placeholders";
 import { type Problem, refuseIfAny } from "../common/problem";
+import type { Field } from "../manifest/differences";
 import { UNKNOWN_TEXT } from "./chart";
 import { isLeftToHelm } from "./hooks";
 import type { Rendered } from "./output";
-
-/** A field and its value. There is none if the field is absent. */
-export interface Field {
-  readonly path: FieldPath;
-  readonly value?: Json;
-}
 
 /** What `transform` did to one object of the preview. A function only runs at synth, so this stands in for it later. */
 export interface Edit {
@@ -59,19 +64,15 @@ function nameOf(object: Json): string | undefined {
 
 function firstMismatch({ saw, entered, changes }: Edit, object: Json): FieldPath | undefined {
   return (
-    entered.find((path) => !isContainer(valueAt(object, path))) ??
+    entered.find((path) => !isCollection(valueAt(object, path))) ??
     saw.find(({ path, value }) => !isAlike(value, valueAt(object, path)))?.path ??
     changes?.find(({ value }) => toJson(value).includes(UNKNOWN_TEXT))?.path
   );
 }
 
-export function isContainer(value: unknown): value is object {
-  return typeof value === "object" && value !== null;
-}
-
 /** A reference does not tell its type at synth, so 3 and "3" are alike. */
 function isAlike(seen: Json | undefined, actual: Json | undefined): boolean {
-  if (!isContainer(seen) || !isContainer(actual)) return String(seen) === String(actual);
+  if (!isCollection(seen) || !isCollection(actual)) return String(seen) === String(actual);
   return Object.keys({ ...seen, ...actual }).every((key) => isAlike(childOf(seen, key), childOf(actual, key)));
 }
 

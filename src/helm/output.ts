@@ -4,7 +4,7 @@ import { definitionsIn, isNamespaced } from "../manifest/kinds";
 import { inNamespace } from "../manifest/normalize";
 import { keyOf, type Manifest, refOf } from "../manifest/object";
 import { inDocument, type References, toManifest } from "../manifest/prepare";
-import { chartLabel } from "./program";
+import { chartLabel } from "./chart";
 
 /** One object of what Helm prints. */
 export interface Rendered extends Document {

@@ -24,11 +24,6 @@ export function scratchFolder(): string {
   return mkdtempSync(path.join(tmpdir(), "cdktf-manifests-helm-"));
 }
 
-/** What messages call a chart. */
-export function chartLabel(releaseName: string): string {
-  return `helm ${releaseName}`;
-}
-
 /** The version of the `helm` on PATH. It throws if there is none, or if it is too old. */
 export function requireHelm(where?: string): string {
   const { stdout, error } = spawnSync("helm", ["version", "--short"], { encoding: "utf8", env: offlineEnvironment() });

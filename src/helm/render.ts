@@ -2,16 +2,16 @@ import { execFile } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
 import { devNull } from "node:os";
 import path from "node:path";
-import { type Json, toJson, toYamlSafeJson } from "../common/json";
+import { type Json, type JsonObject, toJson, toYamlSafeJson } from "../common/json";
 import { ManifestsError } from "../common/problem";
 import type { KubeClient } from "../kube/client";
 import { LIMITS } from "../manifest/limits";
 import { type KubeObject, type ObjectRef } from "../manifest/object";
-import { mergeValues, type PackedChart, type ReleaseId } from "./chart";
+import { chartLabel, mergeValues, type PackedChart, type ReleaseId } from "./chart";
 import { ClusterView } from "./cluster-view";
 import { kindsMissedIn } from "./coming-kinds";
 import { withSource } from "./output";
-import { chartLabel, offlineEnvironment, reasonIn, requireHelm, scratchFolder } from "./program";
+import { offlineEnvironment, reasonIn, requireHelm, scratchFolder } from "./program";
 import { encodeRecord, recordSelector, type Release } from "./record";
 import { type Relay, startRelay } from "./relay";
 
@@ -22,8 +22,9 @@ export interface RenderRequest {
   readonly after?: number;
   /** What is written before the chart's objects are, and so is there for the chart to find. */
   readonly earlier: readonly KubeObject[];
-  /** What the chart is likely to give. It only saves time. */
+  /** What the chart is likely to give, and those of them that were just seen not to exist. Both only save time. */
   readonly expected: readonly ObjectRef[];
+  readonly absent: readonly ObjectRef[];
 }
 
 /** The chart cannot be rendered with these values on this cluster, as it is now. */
@@ -31,12 +32,12 @@ export class RenderError extends ManifestsError {}
 
 /** What `helm install` or `helm upgrade` would record, by a dry run against the cluster. It writes nothing. */
 export async function render(client: KubeClient, request: RenderRequest): Promise<Release> {
-  const { id, chart, after, earlier, expected } = request;
+  const { id, chart, after, earlier, expected, absent } = request;
   const where = chartLabel(id.name);
   const values = mergeValues(chart.values);
   const archive = chart.archive();
   const view = new ClusterView(client, earlier);
-  view.prefetch(after === undefined ? expected : []);
+  await view.prefetch(after === undefined ? expected : [], absent);
   const isHistory = (url: string): boolean =>
     new URLSearchParams(url.split("?")[1]).get("labelSelector") === recordSelector(id);
   const relay = await startRelay((url) => (isHistory(url) ? historyFor(request, view) : view.answer(url)));
@@ -47,7 +48,8 @@ export async function render(client: KubeClient, request: RenderRequest): Promis
     for (;;) {
       const { stdout, stderr } = await dryRun(request, folder, relay, toYamlSafeJson(values), client.patience.signal);
       client.patience.signal?.throwIfAborted();
-      if (stdout !== undefined) return { ...(JSON.parse(stdout) as Release), config: values };
+      if (stdout !== undefined)
+        return { ...(JSON.parse(stdout) as Release), config: JSON.parse(toJson(values)) as JsonObject };
       if (relay.failure) throw relay.failure;
       // Whether a kind is yet to come is for the engine to judge, which knows the rest of the set.
       const known = new Set(view.comingKinds.map(({ apiVersion, kind }) => `${apiVersion} ${kind}`));
@@ -71,7 +73,14 @@ async function historyFor({ id, after, expected }: RenderRequest, view: ClusterV
   const manifest = (await view.served(expected))
     .map(({ apiVersion, kind, ...metadata }) => withSource("earlier", toJson({ apiVersion, kind, metadata })))
     .join("");
-  const last = { ...id, version: after ?? 0, info: { status: "deployed" }, chart: { metadata: {} }, manifest };
+  const last = {
+    name: id.name,
+    namespace: id.namespace,
+    version: after ?? 0,
+    info: { status: "deployed" },
+    chart: { metadata: {} },
+    manifest,
+  };
   return { apiVersion: "v1", kind: "SecretList", items: after === undefined ? [] : [await encodeRecord(last, {})] };
 }
 

@@ -14,6 +14,7 @@ export const AUTOSCALERS = namespaced("autoscaling/v1", "HorizontalPodAutoscaler
 export const CONFIG_MAPS = namespaced("v1", "ConfigMap");
 export const LEASES = namespaced("coordination.k8s.io/v1", "Lease");
 export const PODS = namespaced("v1", "Pod");
+export const SECRETS = namespaced("v1", "Secret");
 export const NAMESPACES = clusterScoped("v1", "Namespace");
 export const ACCESS_REVIEWS = clusterScoped("authorization.k8s.io/v1", "SelfSubjectAccessReview");
 export const SELF_REVIEWS = clusterScoped("authentication.k8s.io/v1", "SelfSubjectReview");

@@ -55,6 +55,11 @@ function rankOf(object: KubeObject, direction: Direction): Rank {
   return RANKS.get(groupKindOf(object)) ?? Rank.Configuration;
 }
 
+/** Whether it runs nothing, and waits for nothing. */
+export function isPassive(manifest: Manifest): boolean {
+  return rankOf(manifest.object, "apply") < Rank.Workload && explicitDependencies(manifest).length === 0;
+}
+
 /** The keys of the objects that an object's depends-on annotation names. */
 export function explicitDependencies({ object, locate }: Manifest): string[] {
   const path = ["metadata", "annotations", DEPENDS_ON];

@@ -1,4 +1,4 @@
-import { stringAt, withValueAt } from "../common/json";
+import { stringAt } from "../common/json";
 import { groupKindOf, type KubeObject } from "./object";
 
 const ROLLING_KINDS = new Set(["Deployment.apps", "DaemonSet.apps", "StatefulSet.apps"]);
@@ -13,11 +13,7 @@ export function rolls(object: KubeObject): boolean {
   return ROLLING_KINDS.has(groupKindOf(object));
 }
 
-/** Asks for this one workload to be stamped, as `restartOnChange` does for all. */
-export function withStampRequest(workload: KubeObject): KubeObject {
-  return withValueAt(workload, STAMP, ON_REQUEST);
-}
-
+/** Whether this one workload asks to be stamped, as `restartOnChange` does for all. */
 export function requestsStamp(object: KubeObject): boolean {
   return rolls(object) && stringAt(object, STAMP) === ON_REQUEST;
 }

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import type { Declared } from "../engine";
+import type { Declared, DeclaredChart } from "../engine";
 import { problemAt } from "../manifest/field-error";
 import { checkIdentity } from "../manifest/identity";
 import { fromJson, type Json, toJson } from "../common/json";
@@ -8,13 +8,12 @@ import { describe, isSecret, type KubeObject, type ObjectRef, refOf } from "../m
 import { ManifestsError, type Problem, refuseIfAny } from "../common/problem";
 import { sha256Of } from "../common/sha256";
 import { bodyDigestOf, entryFor, identityOf, type SecretsFile, type StoredOptions } from "../stack/entries";
+import type { ChartInputsFile } from "../stack/charts";
 import { FOLDER } from "../stack/names";
+import { ChartEntries, STALE_PLAN } from "./charts";
 import { Values } from "./references";
 import type { Call } from "./resource";
 import type { Section, SetState } from "./resources/set-state";
-
-const STALE_PLAN =
-  "The stack was synthesized again after this plan was made, or its folder was not copied whole. Plan again.";
 
 /** Refresh, plan and apply see the same text, and parsing it once also lets its digest be computed once. */
 const parsed = new Map<string, KubeObject>();
@@ -61,6 +60,7 @@ export class Declaration {
   /** The entries whose very names are not known yet. `read` leaves them out. */
   readonly unnamed: Declared[] = [];
   private readonly values: Values;
+  private readonly charts: ChartEntries;
   private readonly errors: Problem[] = [];
   private readonly files = new Map<string, Record<string, Json | undefined>>();
 
@@ -73,15 +73,17 @@ export class Declaration {
     const values = (this.values = new Values(state.values, state.secret_values));
     call.redactor.hide(() => values.labelled());
     this.options = values.fill(state.options ?? "{}");
+    this.charts = new ChartEntries(state.charts, values);
+    this.unnamed.push(...this.charts.unnamed());
   }
 
+  /** Releases count among the objects. */
   refs(section: Section): ObjectRef[] {
-    return Object.values(this.state[section] ?? {})
-      .flatMap((text) => this.identify(text) ?? [])
-      .map(refOf);
+    const objects = Object.values(this.state[section] ?? {}).flatMap((text) => this.identify(text) ?? []);
+    return [...objects.map(refOf), ...(section === "objects" ? this.charts.refs() : [])];
   }
 
-  read(): { manifests: Declared[]; patches: Declared[] } {
+  read(): { manifests: Declared[]; patches: Declared[]; charts: DeclaredChart[] } {
     const section = (name: Section): Declared[] =>
       Object.entries(this.state[name] ?? {}).flatMap(([key, text]) => this.entry(key, text) ?? []);
     const [manifests, patches] = [section("objects"), section("patches")];
@@ -90,7 +92,8 @@ export class Declaration {
         [...manifests, ...patches].filter(({ lacks }) => !lacks).map(({ object }) => object),
       );
     refuseIfAny(this.errors);
-    return { manifests, patches };
+    const inputs = (): ChartInputsFile => this.file(FOLDER.chartInputs) as unknown as ChartInputsFile;
+    return { manifests, patches, charts: this.charts.read(this.call, this.origin === "state" ? undefined : inputs) };
   }
 
   private identify(text: string): KubeObject | undefined {
@@ -104,7 +107,7 @@ export class Declaration {
     const locate = (): string => String(this.file(FOLDER.origins)[key] ?? "");
     try {
       const identity = this.identify(text);
-      const place = { locate, declaredAs: key, isShared: key === this.sharedNamespace };
+      const place = { locate, declaredAs: key, isShared: key === this.sharedNamespace, ...this.charts.roleOf(key) };
       if (!identity) return void this.unnamed.push({ ...place, object: identityOf(template), lacks: "values" });
       const resolved = this.resolve(key, text, template, identity);
       checkIdentity(resolved.object);
@@ -131,11 +134,21 @@ export class Declaration {
     if (this.origin === "state" && (body === undefined || isImported))
       return { object: identityOf(identity), lacks: "values" };
     if (body === undefined) throw new ManifestsError(`Its body is no longer in ${FOLDER.root}/bodies. ${STALE_PLAN}`);
+    if (this.charts.roleOf(key)?.release) return { object: this.previewOf(body, identity), lacks: "values" };
     const object = this.values.fill(body, parse(body));
     if (this.values.missingIn(body).length > 0) return { object, lacks: "values" };
     if (!isSecret(object)) return { object };
     if (this.origin === "state") return { object, lacks: "secret data" };
     return this.withSecretValues(key, parse(body), object);
+  }
+
+  /** A preview has a reference wherever the chart put its stand-in, which may be no place for its real value. */
+  private previewOf(body: string, identity: KubeObject): KubeObject {
+    try {
+      return this.values.fill(body, parse(body));
+    } catch {
+      return identityOf(identity);
+    }
   }
 
   private withSecretValues(
@@ -160,7 +173,7 @@ export class Declaration {
     const path = pathOf(this.state.address ?? "");
     let content = this.files.get(path);
     try {
-      content ??= JSON.parse(readIfPresent(path) ?? "{}") as Record<string, Json>;
+      content ??= fromJson(readIfPresent(path) ?? "{}") as Record<string, Json>;
     } catch {
       // The parser's message would quote the file, which may hold Secrets.
       throw new ManifestsError(`${path} cannot be read. Synthesize the stack again.`);

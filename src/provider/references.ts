@@ -1,5 +1,5 @@
 import { fromJson, type Json } from "../common/json";
-import { fill, type Lookup, placeholder, placeholdersIn } from "../common/placeholders";
+import { fill, type Lookup, placeholder, placeholdersIn, takesOnlyText } from "../common/placeholders";
 import { isUnknown, type Unknown } from "./protocol/values";
 
 /** JSON-encoded values, by placeholder name. */
@@ -30,8 +30,8 @@ export class Values {
   }
 
   /** @param text The JSON that `template` was parsed from. Most has no placeholder, and is then not copied. */
-  fill<T>(text: string, template = fromJson(text) as T): T {
-    return text.includes("⟦") ? (fill(template as Json, this.lookup) as T) : template;
+  fill<T>(text: string, template = fromJson(text) as T, isText = takesOnlyText): T {
+    return text.includes("⟦") ? (fill(template as Json, this.lookup, isText) as T) : template;
   }
 
   /** For a redactor: each value, and the placeholder to show in its place. */

@@ -1,12 +1,9 @@
 import { type Document, parseSource } from "../manifest/documents";
-import { type FieldPath, isObject, isWithin, type Json } from "../common/json";
-import { findPaths } from "../manifest/jsonpath";
-import { keyOf, type KubeObject, type Manifest, refOf } from "../manifest/object";
-import type { Problem } from "../common/problem";
+import { releaseAsManifest } from "../helm/chart";
+import { keyOf, type Manifest, refOf } from "../manifest/object";
 import { readManifests, type ReadResult, type References } from "../manifest/read";
-import { matches, type Selector } from "../manifest/selector";
 import type { VariableValue } from "../manifest/variables";
-import { renderChart } from "./helm";
+import { loadChart, type LoadedChart } from "./helm/load";
 import { renderKustomization } from "./kustomize";
 import type { SourceOptions } from "./options";
 import { fetchUrl } from "./url";
@@ -16,34 +13,27 @@ export interface LoadContext {
   readonly namespace: string;
   readonly references?: References;
   readonly leaveUnknownScopes?: boolean;
-  readonly ignoreFields?: readonly (Selector & { readonly paths: readonly string[] })[];
   /** Sources that no option stands for, such as standard input. */
   readonly more?: readonly (() => Document[])[];
 }
 
 export interface LoadedSet extends ReadResult {
+  /** Their CRDs and previews are among the manifests. */
+  readonly charts: readonly LoadedChart[];
   /** The Namespace that `createNamespace` added to the manifests, if it did. */
   readonly sharedNamespace?: Manifest;
+}
+
+/** A set's releases in the form of objects, for selectors and for telling which set declares what. */
+export function releasesIn({ charts }: LoadedSet): Manifest[] {
+  return charts.map(({ id }) => releaseAsManifest(id));
 }
 
 /** Reads, fetches and renders all the sources of a set. It reports all problems and throws none. */
 export function loadSet(options: SourceOptions, context: LoadContext): LoadedSet {
   const { yaml = [], urls = [], kustomize = [], helm = [], namespace = context.namespace } = options;
-  const { references, leaveUnknownScopes, ignoreFields = [], more = [] } = context;
-  const warnings: Problem[] = [];
-  const isIgnored = (object: Json, path: FieldPath): boolean =>
-    isObject(object) &&
-    isObject(object.metadata) &&
-    ignoreFields
-      .filter((rule) =>
-        matches(rule, {
-          ...refOf(object as KubeObject),
-          namespace: (object as KubeObject).metadata.namespace ?? namespace,
-        }),
-      )
-      .flatMap(({ paths }) => paths.flatMap((each) => findPaths(object, each)))
-      .some((ignored) => isWithin(path, ignored));
-  const helmContext = { namespace, references, isIgnored, warn: (problem: Problem) => void warnings.push(problem) };
+  const { references, leaveUnknownScopes, more = [] } = context;
+  const charts: LoadedChart[] = [];
 
   const texts =
     typeof yaml === "string"
@@ -63,14 +53,18 @@ export function loadSet(options: SourceOptions, context: LoadContext): LoadedSet
       ...texts.map((source) => () => parseSource(source, references?.pattern)),
       ...urls.map((source) => () => fetchUrl(source)),
       ...kustomize.map((folder) => () => renderKustomization(folder)),
-      ...helm.map((source) => () => renderChart(source, helmContext)),
       ...more,
     ],
+    prepared: helm.map((source) => (given) => {
+      const chart = loadChart(source, { namespace, references, variables: given, transform: options.transform });
+      charts.push(chart);
+      return [...chart.crds, ...chart.preview];
+    }),
   });
 
   const name = String(references?.encode(namespace) ?? namespace);
   const isDeclared = read.manifests.some(({ object }) => keyOf(refOf(object)) === `Namespace ${name}`);
-  const loaded = { ...read, warnings: [...warnings, ...read.warnings] };
+  const loaded = { ...read, charts, warnings: [...charts.flatMap(({ warnings }) => warnings), ...read.warnings] };
   if (!options.createNamespace || isDeclared) return loaded;
   const sharedNamespace = {
     object: { apiVersion: "v1", kind: "Namespace", metadata: { name } },

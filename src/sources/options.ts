@@ -10,17 +10,42 @@ export interface UrlSource {
   readonly sha256: string;
 }
 
-/** A chart, rendered by `helm template`. */
+/**
+ * A Helm release. The `helm` program renders it against the live cluster, its hooks run as in Helm, and `helm list`
+ * shows it. It goes into the set's `namespace`.
+ * @example { chart: "karpenter", repository: "oci://public.ecr.aws/karpenter", version: "1.8.0", releaseName: "karpenter" }
+ */
 export interface HelmSource {
-  /** A folder, an archive, an `oci://` address, or a name in `repository`. */
+  /** A folder, a `.tgz` archive, an `oci://` address, or a name in `repository`. Synth packs it into the stack's folder. */
   readonly chart: string;
-  /** @default - none */
+  /** The `https://` address of a chart repository, or the `oci://` address of a registry. @default - none */
   readonly repository?: string;
-  /** @default - the newest */
+  /** The version to fetch, or a range such as `~1.8`. @default - the newest at each synth */
   readonly version?: string;
+  /** The release's name, as in `helm install NAME`. Another name is another release. */
   readonly releaseName: string;
-  /** They may hold Terraform references. @default - the chart's own */
+  /**
+   * Values, which win over `valuesFiles`. They may hold Terraform references of any type, and passwords: what the chart
+   * puts only into Secrets reaches no plan or state. `null` removes one of the chart's defaults.
+   * @default - the chart's own
+   */
   readonly values?: Readonly<Record<string, unknown>>;
+  /** YAML files of values, as for `helm --values`. A later one wins. @default - none */
+  readonly valuesFiles?: readonly string[];
+  /** Leaves out the chart's `crds/` folder, as when another set has those CRDs. @default false */
+  readonly skipCrds?: boolean;
+  /**
+   * The Kubernetes version, such as `1.34.0`, for the preview at synth that snapshots and `transform` see. A plan asks
+   * the cluster.
+   * @default - Helm's own
+   */
+  readonly kubeVersion?: string;
+  /**
+   * More for the preview's `.Capabilities.APIVersions`, such as `monitoring.coreos.com/v1` or
+   * `policy/v1/PodDisruptionBudget`. A plan asks the cluster.
+   * @default - none
+   */
+  readonly apiVersions?: readonly string[];
 }
 
 /** Where a set's objects come from. The sources combine. */
@@ -35,7 +60,7 @@ export interface SourceOptions {
   readonly urls?: readonly UrlSource[];
   /** Folders, rendered by `kustomize build`. @default - none */
   readonly kustomize?: readonly string[];
-  /** @default - none */
+  /** Helm charts. Each is a release of its own, with hooks and a history. @default - none */
   readonly helm?: readonly HelmSource[];
   /** Partial objects, applied to things that someone else made. @default - none */
   readonly patches?: readonly object[];
@@ -65,8 +90,15 @@ export function sourceEntries(
     chart: text,
     repository: v.optional(text),
     version: v.optional(text),
-    releaseName: text,
+    releaseName: formatted({
+      pattern: /^(?=.{1,53}$)[a-z\d]([-a-z\d]*[a-z\d])?(\.[a-z\d]([-a-z\d]*[a-z\d])?)*$/,
+      advice: "Helm takes up to 53 lower-case letters, digits, dashes and dots.",
+    }),
     values: v.optional(mapOf(v.unknown())),
+    valuesFiles: v.optional(v.array(text)),
+    skipCrds: v.optional(v.boolean()),
+    kubeVersion: v.optional(formatted({ pattern: /^v?\d+\.\d+\S*$/, advice: 'Give a version such as "1.34.0".' })),
+    apiVersions: v.optional(v.array(text)),
   };
   return {
     files: v.optional(v.array(text)),
@@ -74,7 +106,15 @@ export function sourceEntries(
     objects: v.optional(v.array(anyObject)),
     urls: v.optional(v.array(options({ url, sha256 }))),
     kustomize: v.optional(v.array(text)),
-    helm: v.optional(v.array(options(chart))),
+    helm: v.optional(
+      v.pipe(
+        v.array(options(chart)),
+        v.check(
+          (charts) => new Set(charts.map(({ releaseName }) => releaseName)).size === charts.length,
+          "has two charts with the same releaseName. Give each its own.",
+        ),
+      ),
+    ),
     patches: v.optional(v.array(anyObject)),
     namespace: v.optional(namespaceName),
     createNamespace: v.optional(v.boolean()),

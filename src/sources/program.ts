@@ -1,20 +1,29 @@
 import { spawnSync } from "node:child_process";
-import { devNull } from "node:os";
+import { offlineEnvironment } from "../helm/program";
 import { tooLarge } from "../manifest/documents";
 import { LIMITS } from "../manifest/limits";
 import { ManifestsError } from "../common/problem";
 
 const TIMEOUT_SECONDS = 300;
 
+/** A program ran, and failed. */
+export class ProgramError extends ManifestsError {
+  constructor(
+    where: string,
+    readonly reason: string,
+  ) {
+    super([{ where, message: `This source could not be read: ${reason}` }]);
+  }
+}
+
 /**
  * Runs a program with no shell, and gives its output, or undefined if it is not installed.
  * @param where What messages call the source.
  */
 export function outputOf(where: string, command: string, args: readonly string[], input = ""): Buffer | undefined {
-  const env = { ...process.env, KUBECONFIG: devNull };
   const { error, status, stdout, stderr } = spawnSync(command, args, {
     input,
-    env,
+    env: offlineEnvironment(),
     maxBuffer: LIMITS.sourceBytes,
     timeout: TIMEOUT_SECONDS * 1000,
   });
@@ -26,7 +35,7 @@ export function outputOf(where: string, command: string, args: readonly string[]
     code === "ETIMEDOUT"
       ? `It took more than ${TIMEOUT_SECONDS} seconds.`
       : String(stderr ?? "").trim() || error?.message;
-  throw new ManifestsError([{ where, message: `This source could not be read: ${cause}` }]);
+  throw new ProgramError(where, String(cause));
 }
 
 export function notInstalled(where: string, program: string): ManifestsError {

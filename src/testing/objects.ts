@@ -1,6 +1,7 @@
 import type { IConstruct } from "constructs";
 import type { Manifests } from "../constructs/manifests";
 import { isObject, type Json, listAt, toJson, withValueAt } from "../common/json";
+import { UNKNOWN_TEXT, UNKNOWN_VALUE } from "../helm/chart";
 import { CRD } from "../manifest/kinds";
 import { masked } from "../manifest/normalize";
 import { describe, groupKindOf, keyOf, type KubeObject, refOf } from "../manifest/object";
@@ -24,7 +25,7 @@ function declaredIn(scope: IConstruct, section: "manifests" | "patches"): KubeOb
       const { loaded, references } = set.checkedManifests();
       const readable = (text: string): string =>
         references
-          .partsOf(text)
+          .partsOf(text === UNKNOWN_VALUE ? UNKNOWN_TEXT : text)
           .map((part) => ("text" in part ? part.text : `\${${part.expression}}`))
           .join("");
       const visit = (value: Json | undefined): Json | undefined => {
@@ -33,7 +34,8 @@ function declaredIn(scope: IConstruct, section: "manifests" | "patches"): KubeOb
           return Object.fromEntries(Object.entries(value).map(([key, item]) => [readable(key), visit(item)]));
         return typeof value === "string" ? readable(value) : value;
       };
-      return loaded[section].map(({ object }) => visit(masked(object)) as KubeObject);
+      const hooks = section === "manifests" ? loaded.charts.flatMap((chart) => chart.hooks) : [];
+      return [...loaded[section], ...hooks].map(({ object }) => visit(masked(object)) as KubeObject);
     });
   const key = (object: KubeObject): string => keyOf(refOf(object));
   // Not by locale, which differs between machines.

@@ -6,6 +6,7 @@ import { describe, expect, test } from "vitest";
 import { issueCertificate } from "../../src/connection/issue-certificate";
 import { cli, connectionFlags } from "../support/cli";
 import { type Sandbox, useControlPlane } from "../support/cluster";
+import { chart, pathWith, withPath } from "../support/helm";
 import { configMap } from "../support/objects";
 import { folder, program } from "../support/programs";
 import { listen } from "../support/proxy";
@@ -35,6 +36,7 @@ describe.concurrent("doctor", () => {
       "identity",
       "rights",
       "Terraform",
+      "Helm",
     ]);
     expect(steps[5].detail).toContain("admin, in the groups system:masters");
   });
@@ -82,6 +84,14 @@ describe.concurrent("doctor", () => {
           absolute: true,
         }))
           rmSync(launcher);
+        return { stack: project.directory };
+      },
+    ],
+    [
+      "Helm",
+      "This needs helm, which is not on PATH",
+      ({ project }) => {
+        withPath(pathWith(), () => project.set([], { helm: [{ chart: chart([]), releaseName: "web" }] }));
         return { stack: project.directory };
       },
     ],

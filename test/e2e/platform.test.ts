@@ -3,9 +3,10 @@ import path from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { Cluster, Manifests } from "../../src";
 import { startControlPlane } from "../../src/testing";
+import { pathWith } from "../support/helm";
 import { Sandbox, useControlPlane } from "../support/cluster";
 import { configMap, deployment, namespace, secret, service, withMetadata } from "../support/objects";
-import { eventually, folder, program, sleep } from "../support/programs";
+import { eventually, folder, sleep } from "../support/programs";
 import { Workspace } from "../support/project";
 
 const cluster = useControlPlane();
@@ -147,8 +148,8 @@ describe.concurrent("a platform", () => {
         },
         () => connection,
       );
-    vi.stubEnv("PATH", path.dirname(program("helm")));
-    expect(() => synth({ engine: "kubernetes_manifest" })).toThrow("cannot roll a workload by a checksum");
+    vi.stubEnv("PATH", (box.project.env.PATH = pathWith()));
+    expect(() => synth({ engine: "kubernetes_manifest" })).toThrow("cannot honour helm");
     synth();
     vi.unstubAllEnvs();
     await box.project.apply("-var=level=info");

@@ -1,8 +1,12 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { Manifests } from "../../src";
 import { FIELD_MANAGER } from "../../src/kube/client";
-import { useControlPlane, type Sandbox } from "../support/cluster";
-import { configMap, inNamespace } from "../support/objects";
+import { startControlPlane } from "../../src/testing";
+import { useControlPlane, Sandbox } from "../support/cluster";
+import { chartBox } from "../support/helm";
+import { configMap, inNamespace, job, secret, widgetDefinition } from "../support/objects";
+import { storedChart } from "./stored-chart";
 import { declareStored } from "./stored-stack";
 
 // The fixture is what version 1 left in a state file and in a cluster. Never edit it: add another beside it.
@@ -65,4 +69,27 @@ describe.sequential("what version 1 stored", () => {
         .sort(),
     ).toEqual(["adopted", "patched", "retained"]);
   });
+});
+
+test("a chart that version 1 applied goes on as a release, with its UIDs and passwords and no hook", async () => {
+  const stored = JSON.parse(readFileSync(`${__dirname}/fixtures/chart-version-1.json`, "utf8"));
+  const plane = await startControlPlane();
+  cluster.closeLater({ close: () => plane.stop() });
+  const box = chartBox(new Sandbox(plane, "default"));
+  for (const object of stored.objects) await restore(box, object);
+  writeFileSync(box.project.statePath, JSON.stringify(stored.state));
+  const login = secret("login", {});
+  const state = async () => [await box.uids(...stored.objects), (await box.get(login)).data];
+  const before = await state();
+  const synth = (greeting?: string) =>
+    box.synth((stack, cluster) => new Manifests(stack, "app", { cluster, ...storedChart(stack, greeting) }));
+
+  await synth().apply();
+  expect([await state(), await box.history()]).toEqual([before, ["1 deployed"]]);
+  await synth().expectEmptyPlan();
+  const hookRun = await box.uids(job("migrate"));
+  await synth("again").apply();
+  expect(await box.uids(job("migrate"))).not.toEqual(hookRun);
+  await box.project.destroy();
+  expect(await box.exist(login, widgetDefinition("stored"))).toEqual([false, true]);
 });

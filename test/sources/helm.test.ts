@@ -1,18 +1,22 @@
 import { createHash } from "node:crypto";
-import { readFileSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { createServer } from "node:https";
 import path from "node:path";
 import { type TerraformVariable, Token } from "cdktf";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { validate } from "../../src/client";
 import { issueCertificate } from "../../src/connection/issue-certificate";
+import { loadSet } from "../../src/sources/load";
 import { declared } from "../support/declared";
-import { configMap, deployment } from "../support/objects";
+import { pathWith, withPath } from "../support/helm";
+import { configMap, secret } from "../support/objects";
 import { bareEnv, folder, program, ROOT, run, succeeds } from "../support/programs";
 import { listen } from "../support/proxy";
 
 beforeEach(() => void vi.stubEnv("PATH", path.dirname(program("helm"))));
 afterEach(() => vi.unstubAllEnvs());
 
+const UNKNOWN = "(known after apply)";
 const chart = (templates: Record<string, string>) =>
   folder({
     "Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0}",
@@ -38,95 +42,17 @@ test("renders a chart with its values, its namespace and its CRD folder", () => 
   expect(objects.map(({ data }) => data)).toEqual([{ key: "value" }, { text: "hello ${x} $(id) in shop" }]);
 });
 
-test("references in values resolve, also as numbers, in Secrets and beside a checksum", () => {
-  const template = `${settings("arn: {{ .Values.arn | quote }}\n  url: http://a:{{ .Values.port }}", "annotations: {checksum/config: {{ .Values.arn | sha256sum }} }")}---
-{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{port: {{ .Values.port | int }} }]}}
----
-{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {key: {{ .Values.password | b64enc }} }}`;
-  const [map, secret, service] = render(template, (variable) => ({
+test("a preview has the references that a chart copies, and masks what it computes from them", () => {
+  const template = `${settings("arn: {{ .Values.arn | quote }}\n  url: http://a:{{ .Values.port }}\n  short: {{ .Values.arn | upper }}")}---
+{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{port: {{ .Values.port | int }} }]}}`;
+  const [map, service] = render(template, (variable) => ({
     arn: `role/${variable.stringValue}`,
     port: variable.numberValue,
-    password: `${variable.value}`,
   }));
-  expect([map.data, service.spec.ports, Object.keys(secret.data)]).toEqual([
-    { arn: "role/${var.v}", url: "http://a:${var.v}" },
+  expect([map.data, service.spec.ports]).toEqual([
+    { arn: "role/${var.v}", url: "http://a:${var.v}", short: UNKNOWN },
     [{ port: "${var.v}" }],
-    ["key"],
   ]);
-});
-
-test.for(["sha256sum", "b64enc", "upper", "lower", "trunc 10", "len"])(
-  "a reference that goes through %s is refused",
-  (filter) => {
-    expect(() =>
-      render(settings(`a: {{ .Values.arn | ${filter} | quote }}\n  b: {{ .Values.arn }}`), (variable) => ({
-        arn: variable.stringValue,
-      })),
-    ).toThrow("The chart computes data.a from a value that is a reference");
-  },
-);
-
-test("a reference that only steers the chart is refused", () => {
-  expect(() =>
-    render(settings("a: {{ if .Values.on }}x{{ end }}"), (variable) => ({ on: variable.booleanValue })),
-  ).toThrow("does not show in the rendered objects");
-});
-
-test("a random value is refused, unless it is written only once", () => {
-  const template = settings("password: p{{ randAlphaNum 16 }}");
-  expect(() => render(template)).toThrow("data.password is different each time");
-  expect(
-    render(template, undefined, { ignoreFields: [{ kind: "ConfigMap", paths: [".data.password"] }] }),
-  ).toHaveLength(1);
-});
-
-test("install hooks are members, and no other hook is applied", () => {
-  const hooks = ["pre-install,pre-upgrade", "post-install", "pre-delete", "pre-upgrade", "test"];
-  const template = hooks
-    .map((hook, index) =>
-      settings("a: b", `annotations: {helm.sh/hook: "${hook}"}`).replace("{{ .Release.Name }}", `h${index}`),
-    )
-    .join("---\n");
-  expect(render(template).map(({ metadata }) => metadata.name)).toEqual(["h0", "h1"]);
-});
-
-test("a broken chart, a name that looks like a flag and a missing helm each get their message", () => {
-  expect(() => render("{{ fail `no region` }}")).toThrow(/helm web.*no region/s);
-  expect(() => declared(() => ({ helm: [{ chart: "--version", releaseName: "web" }] }))).toThrow("could not be read");
-  vi.stubEnv("PATH", "");
-  expect(() => render("")).toThrow("This needs helm, which is not on PATH");
-});
-
-test.for([
-  [
-    "numberValue",
-    "{{ if gt (int .Values.v) 1 }}---\n{apiVersion: v1, kind: Secret, metadata: {name: b}}{{ end }}",
-    "decides on this object",
-  ],
-  ["numberValue", '  b: "{{ .Values.v }} {{ if eq (int .Values.v) 1 }}alone{{ end }}"', "decides on data.b"],
-  ["booleanValue", "  b: {{ if .Values.v }}open{{ else }}shut{{ end }}", "decides on data.b"],
-  [
-    "stringValue",
-    '  b: {{ if eq .Values.v "prod" }}strict{{ else }}lax{{ end }}',
-    'not known yet: eq .Values.v "prod"',
-  ],
-] as const)("a %s that the chart copies and also decides by is refused (%#)", ([type, more, message]) => {
-  expect(() => render(settings("a: {{ .Values.v | quote }}") + more, (variable) => ({ v: variable[type] }))).toThrow(
-    message,
-  );
-});
-
-test("asking whether a value is given at all is no decision", () => {
-  const template = `${settings(`{{ if ne .Values.text "" }}a: {{ .Values.text }}{{ end }}
-  {{ with .Values.count }}b: "{{ . }}"{{ end }}
-  c: "{{ .Values.flag }} {{ .Values.text }}"`)}---
-{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {key: {{ .Values.count | toString | b64enc }} }}`;
-  const [map] = render(template, (variable) => ({
-    text: variable.stringValue,
-    count: variable.numberValue,
-    flag: variable.booleanValue,
-  }));
-  expect(map.data).toEqual({ a: "${var.v}", b: "${var.v}", c: "${var.v} ${var.v}" });
 });
 
 test.for([
@@ -142,20 +68,88 @@ test.for([
   });
 });
 
-test("the engine takes over a checksum that covers a reference or a random value, and no other", () => {
-  const annotationsFor = (covered: string) => {
-    const web = deployment("web");
-    web.spec.template.metadata.annotations = { "checksum/config": `{{ ${covered} | sha256sum }}` };
-    const template = `${settings("a: {{ .Values.v }}")}---\n${JSON.stringify(web)}`;
-    return render(template, (variable) => ({ v: variable.stringValue }))[1].spec.template.metadata.annotations;
-  };
-  const checksum = { "checksum/config": expect.stringMatching(/^[\da-f]{64}$/) };
-  expect(annotationsFor(".Values.greeting")).toEqual(checksum);
-  expect(annotationsFor(".Values.v")).toEqual({ ...checksum, "cdktf-manifests/config": "auto" });
-  expect(annotationsFor("randAlphaNum 8")).toEqual({ "cdktf-manifests/config": "auto" });
+test("random values and the time are masked, so that two synths agree", () => {
+  const random = ["randAlphaNum 16", "(genCA `a` 1).Cert", "uuidv4", "now | date `2006`", "tpl .Values.stamp ."];
+  const data = random.map((action, index) => `k${index}: {{ ${action} | quote }}`).join("\n  ");
+  const [map] = render(settings(`${data}\n  steady: {{ "now" }}`), () => ({ stamp: "{{ now | date `Jan` }}" }));
+  expect(Object.values(map.data)).toEqual([...random.map(() => UNKNOWN), "now"]);
 });
 
-test.for(["repository", "OCI registry"])("a chart in a %s is fetched once", async (kind) => {
+test("a preview has no checksum by which a Secret could be guessed", () => {
+  const sum = settings("a: b", "annotations: {sum: {{ .Values.password | sha256sum }} }");
+  const annotationsOf = (template: string) => render(template, () => ({ password: "a" }))[0].metadata.annotations;
+  expect(annotationsOf(sum).sum).toMatch(/^[\da-f]{64}$/);
+  expect(annotationsOf(`${sum}---\n${JSON.stringify(secret("a", { key: "{{ .Values.password }}" }))}`).sum).toBe(
+    UNKNOWN,
+  );
+});
+
+test("neither a reference nor the lack of a cluster fails a synth", () => {
+  const checked = `{{ if not (hasPrefix "arn:" .Values.greeting) }}{{ fail "no ARN" }}{{ end }}${settings("a: b")}`;
+  expect(render(checked, (variable) => ({ greeting: variable.stringValue }))).toEqual([]);
+  const ranged = settings("{{ range .Values.hosts }}{{ . }}: up{{ end }}");
+  expect(render(ranged, (variable) => ({ hosts: Token.asList(variable.value) }))).toHaveLength(1);
+  const needy = `{{ if not (.Capabilities.APIVersions.Has "example.com/v1") }}{{ fail "no CRD" }}{{ end }}`;
+  const files = { "templates/a.yaml": needy + settings("a: b"), "crds/b.yaml": JSON.stringify(configMap("crd")) };
+  const source = { chart: chart(files), releaseName: "web" };
+  expect(validate({ helm: [source] })).toMatchObject({
+    errors: [],
+    warnings: [{ message: expect.stringMatching(/There is no preview.*no CRD/s) }],
+    objects: 1,
+  });
+  expect(validate({ helm: [{ ...source, apiVersions: ["example.com/v1"] }] })).toMatchObject({
+    warnings: [],
+    objects: 2,
+  });
+});
+
+test("values files merge in order under values, and kubeVersion and skipCrds reach Helm", () => {
+  const root = folder({ "a.yaml": "m: {a: 1, b: 1, c: 1, d: 1, d: 0644}", "b.yaml": "m: {b: 2, c: 2}" });
+  const files = {
+    "templates/a.yaml": settings("m: {{ toJson .Values.m | quote }}\n  v: first\n  v: {{ .Capabilities.KubeVersion }}"),
+    "crds/b.yaml": JSON.stringify(configMap("from-crds")),
+  };
+  const source = { chart: chart(files), releaseName: "web", skipCrds: true, kubeVersion: "1.29.3" };
+  const valuesFiles = ["a.yaml", "b.yaml"].map((name) => path.join(root, name));
+  expect(declared(() => ({ helm: [{ ...source, valuesFiles, values: { m: { c: 3 } } }] }))).toMatchObject([
+    { data: { m: '{"a":1,"b":2,"c":3,"d":420}', v: "v1.29.3" } },
+  ]);
+});
+
+test("a chart's digest follows its files, also through links, and not their times or the Helm that packs them", () => {
+  const shared = folder({ "b.yaml": JSON.stringify(configMap("linked")) });
+  const source = { chart: chart({ "templates/a.yaml": settings("a: b") }), releaseName: "web" };
+  symlinkSync(shared, path.join(source.chart, "crds"));
+  const digest = () => loadSet({ helm: [source] }, { namespace: "shop" }).charts[0].packed.digest;
+  const first = digest();
+  utimesSync(path.join(shared, "b.yaml"), 1, 1);
+  expect(withPath(pathWith("helm3"), digest)).toBe(first);
+  writeFileSync(path.join(shared, "b.yaml"), JSON.stringify(configMap("other")));
+  expect(digest()).not.toBe(first);
+});
+
+test("bad input, and a Helm that is missing or too old, each get their message", () => {
+  const refusal = (source: object) => () => declared(() => ({ helm: [{ chart: "a", releaseName: "web", ...source }] }));
+  expect(() => render("{{ fail `no region` }}")).toThrow(/helm web.*no region/s);
+  expect(() => render("{{ fail .Values.key }}", () => ({ key: "hunter2" }))).toThrow(/: ⟦values.key⟧$/);
+  expect(refusal({ chart: "--version" })).toThrow("could not be read");
+  expect(refusal({ chart: "./absent" })).toThrow("There is no chart at ./absent");
+  expect(refusal({ releaseName: "Web" })).toThrow("helm[0].releaseName is not valid");
+  expect(refusal({ chart: chart({}), valuesFiles: ["absent.yaml"] })).toThrow("There is no such values file");
+  vi.stubEnv("PATH", pathWith("tooOldHelm"));
+  expect(() => render("")).toThrow("The helm on PATH is v3.14, which is too old");
+  vi.stubEnv("PATH", "");
+  expect(() => render("")).toThrow("This needs helm, which is not on PATH");
+});
+
+test.for(["helm", "helm3"] as const)("a kustomization may use helmCharts (%s)", (version) => {
+  vi.stubEnv("PATH", `${path.dirname(program("kustomize"))}:${pathWith(version)}`);
+  const root = folder({ "kustomization.yaml": "helmCharts: [{name: web, releaseName: inflated}]" });
+  cpSync(chart({ "templates/a.yaml": settings("a: b") }), path.join(root, "charts/web"), { recursive: true });
+  expect(declared(() => ({ kustomize: [root] }))).toMatchObject([{ metadata: { name: "inflated" } }]);
+});
+
+test.for(["repository", "OCI registry", "OCI repository"])("a chart in a %s is fetched once", async (kind) => {
   const home = folder();
   const env = { ...bareEnv(home), PATH: process.env.PATH, SSL_CERT_FILE: path.join(home, "ca") };
   await succeeds(run("helm", ["package", chart({ "templates/a.yaml": settings("a: b") })], { cwd: home, env }));
@@ -191,8 +185,8 @@ test.for(["repository", "OCI registry"])("a chart in a %s is fetched once", asyn
       .end(content);
   });
   const host = `127.0.0.1:${await listen(server)}`;
-  const place =
-    kind === "repository" ? { chart: "web", repository: `https://${host}` } : { chart: `oci://${host}/web` };
+  const repository = `${kind === "repository" ? "https" : "oci"}://${host}`;
+  const place = kind === "OCI registry" ? { chart: `${repository}/web` } : { chart: "web", repository };
   const helm = [{ ...place, version: "1.0.0", releaseName: "web" }];
   // In another process, since Helm blocks the one that runs it.
   const script = `console.log(JSON.stringify(require("cdktf-manifests/client").validate(${JSON.stringify({ helm })})))`;

@@ -4,6 +4,7 @@ import { KubeClient } from "../../kube/client";
 import { messageOf } from "../../common/problem";
 import { type ConnectionFlags, connectionFrom, withConnectionFlags } from "../connection-flags";
 import { connectionSteps, type Step } from "../connection-steps";
+import { checkHelm } from "../helm-step";
 import { colours, print, printJson } from "../output";
 import { checkTerraform } from "../terraform-step";
 
@@ -16,7 +17,11 @@ export const doctorCommand = withConnectionFlags(new Command("doctor").option("-
     const readOptions = (): string => {
       const connection = requireConnection(connectionFrom(flags));
       client = KubeClient.connect(connection);
-      steps.push(...connectionSteps(connection, client), ["Terraform", () => checkTerraform(flags.stack)]);
+      steps.push(
+        ...connectionSteps(connection, client),
+        ["Terraform", () => checkTerraform(flags.stack)],
+        ["Helm", () => checkHelm(flags.stack)],
+      );
       return connection.host;
     };
     const steps: Step[] = [["options", readOptions]];

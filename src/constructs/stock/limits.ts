@@ -9,6 +9,7 @@ import type { SetModel } from "../set-model";
 
 const USE_DEFAULT = 'Use the default engine, "bundled".';
 const UNSUPPORTED = [
+  "helm",
   "patches",
   "ignoreFields",
   "restartOnChange",
@@ -34,7 +35,9 @@ export function stockLimits({ settings, loaded, binding, construct, isRepeated }
     object: describe(refOf(object)),
     message: cannot(what),
   });
-  const errors: Problem[] = UNSUPPORTED.filter((name) => settings[name]).map((name) => ({
+  const errors: Problem[] = UNSUPPORTED.filter((name) =>
+    name === "helm" ? settings.helm?.length : settings[name],
+  ).map((name) => ({
     message: cannot(`honour ${name}`),
   }));
   if (isRepeated) errors.push({ message: cannot("honour count or forEach") });

@@ -12,9 +12,9 @@ import { isPatch, isRemoval, isWrite, type Step, type Write } from "../plan/step
 import { groupBy } from "../read/scopes";
 import { Snapshot } from "../read/snapshot";
 import { labelOf, parseLabel, type Run } from "../set";
-import { remove } from "./delete";
 import { destroy } from "./destroy";
 import { type Approve, type Execution, requireApproved } from "./execution";
+import { finishReleases, removeWithReleases } from "./releases";
 import { Rollout } from "./rollout";
 import { write } from "./write";
 
@@ -79,7 +79,10 @@ function withinApproval(plan: Plan, approval: Approval): Plan {
     approval,
     steps.filter(
       (step) =>
-        isWrite(step) || isPatch(step) || (replacesContainer && isRemoval(step) && step.goesWith === "container"),
+        isWrite(step) ||
+        isPatch(step) ||
+        step.action === "record" ||
+        (replacesContainer && isRemoval(step) && step.goesWith === "container"),
     ),
   );
   const skipped = plan.steps
@@ -120,8 +123,9 @@ async function execute(execution: Execution): Promise<void> {
   try {
     await rollout.writeAll();
     await Promise.all([rollout.awaitAll(), strikeFromFormerSets(execution)]);
+    await finishReleases(execution);
     // Pruning comes last, so that what is being replaced serves until its successor is ready.
-    const pending = await remove(execution, plan.steps.filter(isRemoval));
+    const pending = await removeWithReleases(execution, plan.steps.filter(isRemoval));
     const after = inventoryAfter(plan, { members: rollout.members, pending, finished: rollout.finished });
     await writeInventory(
       client.with({ until: Math.max(client.patience.until, Date.now() + LAST_WRITE_MS) }),
@@ -143,7 +147,7 @@ async function execute(execution: Execution): Promise<void> {
 /** A set that `takeOver` names must not go on listing what it gave up, or it would take it for a member that lost its mark. */
 async function strikeFromFormerSets({ client, set, plan }: Execution): Promise<void> {
   const taken = plan.steps
-    .filter(isWrite)
+    .filter((step) => isWrite(step) || step.action === "record")
     .filter(({ grant }) => grant?.by === "takeOver" && grant.from !== labelOf(set));
   await Promise.all(
     [...groupBy(taken, ({ grant }) => grant?.from ?? "")].map(([from, writes]) => {

@@ -14,6 +14,7 @@ import { contentsOf } from "../read/contents";
 import type { Existing } from "../set";
 import { awaitGone } from "../wait/await-gone";
 import { type Execution, listOf, requireApproved } from "./execution";
+import { hookLeftovers } from "./hooks";
 import { sparingClaims } from "./spare-claims";
 
 /** After this many changes to an object that stayed ours, it is deleted by its UID alone. */
@@ -100,12 +101,13 @@ async function heldContainers(run: Execution, steps: readonly Removal[]): Promis
   const listed = run.plan.steps
     .filter(isRemoval)
     .filter((step) => step.goesWith && step.action === "delete" && run.approval.covers(step));
-  const goingToo = new Set(listed.map(({ live }) => live.metadata.uid));
+  const going = [...listed.map(({ live }) => live), ...(await hookLeftovers(run))];
+  const goingToo = new Set(going.map(({ metadata }) => metadata.uid));
   run.client.discovery.forget();
   const found = await contentsOf(
     run.client,
     containers.map(({ live }) => live),
-    listed.map(({ live }) => live),
+    going,
   );
   const entries = containers.map((step, index): [Removal, string[]] => {
     const { objects = [], unseen = [] } = found[index] ?? {};

@@ -9,6 +9,7 @@ import type { Run } from "../set";
 import { remove } from "./delete";
 import type { Approve, Execution } from "./execution";
 import { unpatch } from "./patches";
+import { removeWithReleases } from "./releases";
 
 export interface Destroyed {
   /** With `absent`, `foreign` and `superseded` nothing was written. */
@@ -67,7 +68,7 @@ async function empty(
   const { inventory } = plan.basis;
   await Promise.all(plan.steps.map((step) => step.action === "unpatch" && unpatch(execution, step)));
   const handedOver = home.filter(({ action }) => action === "hand over").map(({ ref }) => ref);
-  const members = [...(await remove(execution, removals)), ...handedOver];
+  const members = [...(await removeWithReleases(execution, removals)), ...handedOver];
   const { finished } = plan;
   try {
     if (inventory && members.length + Object.keys(finished).length === 0) await deleteInventory(client, inventory);

@@ -1,6 +1,6 @@
 import { CRD } from "../../manifest/kinds";
 import { groupKindOf, keyOf } from "../../manifest/object";
-import { stagesOf } from "../../manifest/order";
+import { isPassive, stagesOf } from "../../manifest/order";
 import { contains, isContainer } from "../ownership/kinds";
 import type { Plan } from "../plan/plan";
 import { isWrite, type Settled, type Write } from "../plan/steps";
@@ -24,6 +24,21 @@ export async function writeStages({ steps, settled, comparer }: Plan): Promise<W
     "apply",
   );
   return stages.map((stage) => stage.map(({ step }) => step).filter(isWrite)).filter(({ length }) => length > 0);
+}
+
+/**
+ * The stages before a chart's first hooks, and those after. Namespaces come before, and so do the chart's `crds/` and the
+ * set's own configuration, which a hook may use. What runs or acts waits, since a hook that fails must stop it.
+ */
+export function splitAtHooks({ steps }: Plan, stages: readonly Write[][]): [Write[][], Write[][]] {
+  const hasHooks = steps.some(({ action }) => action === "hook");
+  const isEarly = ({ ref, source }: Write): boolean =>
+    groupKindOf(ref) === "Namespace" || (hasHooks && source.release === undefined && isPassive(source));
+  const part = (isWanted: (write: Write) => boolean): Write[][] =>
+    stages.map((stage) => stage.filter(isWanted)).filter(({ length }) => length > 0);
+  return steps.some(({ action }) => action === "record")
+    ? [part(isEarly), part((write) => !isEarly(write))]
+    : [[], [...stages]];
 }
 
 /** The CRDs that an update which was cut short may have deleted a moment ago, in order to replace them. */

@@ -1,4 +1,5 @@
 import { isObject, listAt, stringAt, valueAt } from "../../common/json";
+import { releaseOf } from "../../helm/chart";
 import type { LiveObject } from "../../kube/client";
 import { KubeError } from "../../kube/errors";
 import { CRD } from "../../manifest/kinds";
@@ -17,8 +18,9 @@ import { letCollectorForget } from "../wait/collector";
 import { hasReadiness } from "../wait/readiness";
 import { READY, type Verdict, waitUntil } from "../wait/wait";
 import type { Execution } from "./execution";
-import { maybeHalfReplaced, writeStages } from "./order";
+import { maybeHalfReplaced, splitAtHooks, writeStages } from "./order";
 import { patch, unpatch } from "./patches";
+import { beginReleases } from "./releases";
 import { write } from "./write";
 
 const POD_CREATION_MS = 10_000;
@@ -60,13 +62,17 @@ export class Rollout {
     const impatient = { ...run, client: run.client.with({ skipWebhooks: true }) };
     const postponed: Write[] = [];
     await Promise.all(maybeHalfReplaced(plan).map(({ ref }) => letCollectorForget(run, ref)));
-    for (const writes of await writeStages(plan)) {
+    const writeStage = async (writes: readonly Write[]): Promise<void> => {
       await this.awaitPrerequisites(writes);
       await Promise.all(
         writes.map((step) => failures.guard(step.source, () => this.writeOrPostpone(impatient, step, postponed))),
       );
       failures.throwIfAny();
-    }
+    };
+    const [beforeHooks, afterHooks] = splitAtHooks(plan, await writeStages(plan));
+    for (const writes of beforeHooks) await writeStage(writes);
+    await beginReleases(run);
+    for (const writes of afterHooks) await writeStage(writes);
     await Promise.all([
       ...postponed.map((step) => failures.guard(step.source, () => this.write(run, step))),
       ...plan.steps.filter(isPatch).map((step) => failures.guard(step.source, () => this.patch(step))),
@@ -79,10 +85,12 @@ export class Rollout {
   async awaitAll(): Promise<void> {
     const { wait = true, waitFor = [] } = this.run.set.options;
     const isResumed = isUnfinished(this.run.plan.basis.phase, this.run.policy);
-    const awaited = [...this.present].filter(([key, { ref, isPatched }]) => {
+    const awaited = [...this.present].filter(([key, { ref, live, isPatched }]) => {
       if (waitFor.some((each) => matches(each, ref))) return true;
       // A patched workload is not ours to bring up, and may be waiting for nodes that come later.
-      const isWanted = (wait && !isPatched) || groupKindOf(ref) === CRD;
+      // Helm does not wait for an APIService, whose certificate a later hook may have to bring.
+      const isExempt = isPatched || (ref.kind === "APIService" && releaseOf(live));
+      const isWanted = (wait && !isExempt) || groupKindOf(ref) === CRD;
       return isWanted && hasReadiness(ref) && (isResumed || this.written.has(key));
     });
     await this.awaitObjects(awaited.map(([, object]) => object));

@@ -2,9 +2,10 @@ import { createHash } from "node:crypto";
 import type { LiveObject } from "../../kube/client";
 import { isObject, toJson } from "../../common/json";
 import { masked } from "../../manifest/normalize";
-import { isSecret, keyOf, type KubeObject, refOf } from "../../manifest/object";
+import { isSecret, keyOf, type KubeObject, type ObjectRef, refOf } from "../../manifest/object";
+import { selects } from "../../manifest/selector";
 import { sha256Of } from "../../common/sha256";
-import type { SetId } from "../set";
+import { type Context, labelOf, type SetId } from "../set";
 
 export const PART_OF = "applyset.kubernetes.io/part-of";
 export const OWNER = "cdktf-manifests/owner";
@@ -23,6 +24,7 @@ export interface Mark {
   readonly adopted?: true;
   readonly retain?: true;
   readonly protect?: true;
+  readonly keep?: true;
   readonly salt?: string;
   /** A Secret's declared keys. They tell one that has left the manifest from one that was never in it. */
   readonly keys?: readonly string[];
@@ -74,6 +76,23 @@ export function keysToMark(object: KubeObject, previous: Mark | undefined): stri
   if (!isSecret(object) || (previous && !previous.keys && previous.digest === digestOf(object))) return undefined;
   const keys = Object.keys(masked(object).data ?? {}).sort();
   return keys.length > 0 && keys.length <= MOST_KEYS ? keys : undefined;
+}
+
+/** The part of a mark that follows from an object's name alone. */
+export function markFor(
+  { set, policy, inventory }: Pick<Context, "set" | "policy"> & { readonly inventory?: { readonly stack?: string } },
+  ref: ObjectRef,
+  declaredAs: string | undefined,
+): Omit<Mark, "digest"> {
+  return {
+    v: MARK_VERSION,
+    set: labelOf(set),
+    object: keyOf(ref),
+    stack: policy.stateId ?? inventory?.stack,
+    declaredAs: declaredAs === keyOf(ref) ? undefined : declaredAs,
+    retain: selects(set.options.retain, ref) || undefined,
+    protect: selects(set.options.protect, ref) || undefined,
+  };
 }
 
 export function withMark(object: KubeObject, setId: string, mark: Mark): KubeObject {

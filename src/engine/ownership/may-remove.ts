@@ -19,13 +19,22 @@ export interface RemoveFacts {
   readonly recipient?: string;
   /** Whether `migrateFrom` took it in an apply that has not finished. */
   readonly isHalfMigrated?: boolean;
+  /** Whether it is a hook of one of the set's charts. The first release made members of those. */
+  readonly isHook?: boolean;
 }
 
 /**
  * Decides what becomes of a recorded member that is no longer declared. The first rule that fits counts.
  * Gives undefined if the object that has its name is not the set's.
  */
-export function mayRemove({ ref, options, standing, recipient, isHalfMigrated }: RemoveFacts): Fate | undefined {
+export function mayRemove({
+  ref,
+  options,
+  standing,
+  recipient,
+  isHalfMigrated,
+  isHook,
+}: RemoveFacts): Fate | undefined {
   if (standing.is === "namesake's")
     return { action: "keep", reason: "another project made it under the same set name" };
   if (standing.is !== "member") return undefined;
@@ -33,10 +42,12 @@ export function mayRemove({ ref, options, standing, recipient, isHalfMigrated }:
   // The mark counts too, so that removing an object together with its selector does not delete it.
   if (standing.retain || selects(options.retain, ref)) return { action: "release", reason: "retain is set" };
   if (isSystemNamespace(ref)) return { action: "release", reason: "Kubernetes needs it" };
+  if (isHook) return { action: "release", reason: "it is a hook, which Helm leaves in the cluster" };
   if (selects(options.forceDestroy, ref)) return { action: "delete" };
   if (standing.adopted) return { action: "release", reason: "it was adopted, and only forceDestroy deletes it" };
   // Going back to the old resources is the natural answer to a migration that failed.
   if (isHalfMigrated) return { action: "release", reason: "it was taken over by an apply that did not finish" };
+  if (standing.keep) return { action: "keep", reason: "Helm would keep it, and only forceDestroy deletes it" };
   if (holdsData(ref)) return { action: "keep", reason: "it holds data, and only forceDestroy deletes it" };
   return { action: "delete" };
 }

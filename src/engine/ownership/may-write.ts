@@ -1,3 +1,4 @@
+import { isRelease } from "../../helm/chart";
 import type { LiveObject } from "../../kube/client";
 import { refOf } from "../../manifest/object";
 import { selects } from "../../manifest/selector";
@@ -10,7 +11,7 @@ import type { Standing } from "./standing";
 /** On what grounds a set may write an object that exists. */
 export interface Grant {
   /** `handover` is between sets of one state. `namespace` is for what Kubernetes made in a Namespace of that state's. */
-  readonly by: "membership" | "handover" | "takeOver" | "adoption" | "migration" | "namespace";
+  readonly by: "membership" | "handover" | "takeOver" | "adoption" | "migration" | "namespace" | "release";
   /** The set that it is taken from. */
   readonly from?: string;
   /** Whether it is to be released, and not deleted, when it leaves. */
@@ -45,7 +46,7 @@ export function mayWrite(facts: WriteFacts): Grant | Denial {
   const ref = refOf(live);
   if (standing.is === "newer")
     return { reason: "A newer release of cdktf-manifests wrote this object. Upgrade the package." };
-  if (standing.is === "member") return { by: "membership", isAdopted: standing.adopted };
+  if (standing.is === "member") return { by: standing.isHelms ? "release" : "membership", isAdopted: standing.adopted };
   // A namesake that is in use makes the whole set foreign, so this is what an unfinished or destroyed one left.
   if (standing.is === "namesake's")
     return { by: "takeOver", from: labelOf(set), isAdopted: standing.adopted && !takesOver(set, set) };
@@ -60,6 +61,14 @@ export function mayWrite(facts: WriteFacts): Grant | Denial {
       };
   }
   if (standing.is === "unmarked" && facts.isInOwnNamespace && comesWithNamespace(ref)) return { by: "namespace" };
+
+  // A release that is continued is as much the set's as one that it installed.
+  if (isRelease(ref)) {
+    if (facts.isMigrating || selects(set.options.adopt, ref)) return { by: "migration" };
+    return {
+      reason: `This Helm release already exists, and is not this set's. To continue it, list its helm_release in migrateFrom, or set adopt to true or to [{ kind: "Release" }].`,
+    };
+  }
 
   const managers = [
     ...new Set(entriesOf(live).flatMap(({ manager = "", subresource }) => (subresource ? [] : [manager]))),

@@ -1,3 +1,4 @@
+import { hasKeepPolicy, releaseOf } from "../../helm/chart";
 import { FIELD_MANAGER, type LiveObject } from "../../kube/client";
 import { keyOf, refOf } from "../../manifest/object";
 import { selects } from "../../manifest/selector";
@@ -11,14 +12,17 @@ export interface Membership {
   readonly keys: ReadonlySet<string>;
   /** As in the inventory. The first release recorded none. */
   readonly uids: ReadonlySet<string> | undefined;
+  /** The keys of the Helm releases that the set has, or is taking over. */
+  readonly releases?: ReadonlySet<string>;
 }
 
 /** How a member is to be treated when it leaves. */
-export type Terms = Pick<Mark, "adopted" | "retain" | "protect" | "declaredAs">;
+export type Terms = Pick<Mark, "adopted" | "retain" | "protect" | "keep" | "declaredAs">;
 
 /** Whose an object is, as one set sees it. */
 export type Standing =
-  | ({ readonly is: "member"; readonly hasLostMark?: boolean } & Terms)
+  /** `isHelms` if Helm wrote it, for a release that is now the set's. */
+  | ({ readonly is: "member"; readonly hasLostMark?: boolean; readonly isHelms?: boolean } & Terms)
   /** It has the set's name, but from another Terraform state or from the command line. */
   | ({ readonly is: "namesake's" } & Terms)
   | ({ readonly is: "another set's"; readonly set: string; readonly isOfOwnState: boolean } & Terms)
@@ -32,13 +36,19 @@ export function standingOf(
   membership: Membership,
 ): Standing {
   const mark = markOf(live);
+  // What Helm has put into a release goes where the release goes.
+  const release = releaseOf(live);
+  const isInOwnRelease = release !== undefined && membership.releases?.has(keyOf(release));
+  const keep = (release && hasKeepPolicy(live)) || mark?.keep;
   if (mark) {
     const { adopted, retain, protect, declaredAs } = mark;
-    const terms = { adopted, retain, protect, declaredAs };
+    const terms = { adopted, retain, protect, keep, declaredAs };
     if (mark.v !== MARK_VERSION) return { is: "newer" };
     if (mark.set === labelOf(set)) return { is: owns(mark.stack) ? "member" : "namesake's", ...terms };
+    if (isInOwnRelease && owns(mark.stack)) return { is: "member", ...terms };
     return { is: "another set's", set: mark.set, isOfOwnState: owns(mark.stack), ...terms };
   }
+  if (isInOwnRelease) return { is: "member", isHelms: true, keep };
   // `kubectl replace` wipes a mark. A namesake that someone else made has another UID, and no fields of ours.
   const ref = refOf(live);
   if (!membership.keys.has(keyOf(ref))) return { is: "unmarked" };

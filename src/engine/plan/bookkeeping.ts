@@ -1,4 +1,5 @@
 import { hasPlaceholder } from "../../common/placeholders";
+import { releaseRef } from "../../helm/chart";
 import type { LiveObject } from "../../kube/client";
 import { keyOf, type ObjectRef } from "../../manifest/object";
 import { type Inventory, shortUid } from "../ownership/inventory";
@@ -18,6 +19,10 @@ export function membersOf({ steps, settled }: Pick<Plan, "steps" | "settled">): 
   return [...own, ...steps.filter(isWrite)].map(({ ref }) => ref);
 }
 
+function releasesOf({ basis }: Plan): ObjectRef[] {
+  return basis.set.charts?.map(releaseRef) ?? [];
+}
+
 function patchesOf({ steps, settledPatches }: Plan): ObjectRef[] {
   return [...settledPatches, ...steps.filter(isPatch)].map(({ ref }) => ref);
 }
@@ -30,14 +35,18 @@ export function instanceOf({ basis }: Plan): string {
 export function inventoryDuring(plan: Plan): Inventory {
   const { inventory, policy } = plan.basis;
   const removals = plan.steps.filter(isRemoval).filter(({ goesWith }) => goesWith !== "container");
-  const migrating = plan.steps.filter(isWrite).filter(({ grant }) => grant?.by === "migration");
+  const migrating = plan.steps.filter((step) => "grant" in step && step.grant?.by === "migration");
+  const departing = [
+    ...removals.filter(({ goesWith }) => !goesWith),
+    ...plan.steps.filter(({ action }) => action === "uninstall"),
+  ];
   // Were the run to stop after releasing an object, the next one must not take it for a member that lost its mark.
   const spared = new Set(removals.filter(({ action }) => action !== "delete").map(({ live }) => shortUid(live)));
   return {
     state: "applying",
     instance: inventory?.instance,
     stack: policy.stateId ?? inventory?.stack,
-    members: uniqueRefs([...removals.filter(({ goesWith }) => !goesWith).map(({ ref }) => ref), ...membersOf(plan)]),
+    members: uniqueRefs([...departing.map(({ ref }) => ref), ...membersOf(plan), ...releasesOf(plan)]),
     patches: [...patchesOf(plan), ...plan.steps.filter(({ action }) => action === "unpatch").map(({ ref }) => ref)],
     migrated: uniqueRefs([...(inventory?.migrated ?? []), ...migrating.map(({ ref }) => ref)]),
     finished: plan.finished,
@@ -62,7 +71,7 @@ export function inventoryAfter(plan: Plan, { members, pending, finished }: Outco
     state: "applied",
     instance: instanceOf(plan),
     stack: policy.stateId ?? inventory?.stack,
-    members: [...membersOf(plan), ...pending],
+    members: [...membersOf(plan), ...releasesOf(plan), ...pending],
     patches: patchesOf(plan),
     migrated: inventory?.migrated.filter((ref) => pendingKeys.has(keyOf(ref))) ?? [],
     finished,

@@ -3,7 +3,6 @@ import type { LiveObject } from "../../kube/client";
 import { foldStringData } from "../../manifest/normalize";
 import { groupKindOf, isSecret, keyOf, type KubeObject, refOf } from "../../manifest/object";
 import { requestsStamp, rolls } from "../../manifest/rolling";
-import { selects } from "../../manifest/selector";
 import { comesWithNamespace } from "../ownership/kinds";
 import {
   applySetId,
@@ -11,7 +10,7 @@ import {
   hasSameMarks,
   keysToMark,
   type Mark,
-  MARK_VERSION,
+  markFor,
   markOf,
   withMark,
 } from "../ownership/mark";
@@ -77,7 +76,7 @@ export class Comparer {
     if ("reason" in grant) return { ...compared, action: source.isShared ? "skip" : "refuse", reason: grant.reason };
     const mark = markOf(live);
     const isOthers = grant.by === "adoption" || grant.by === "migration";
-    if (source.isShared && isOthers) return { ...compared, action: "skip" };
+    if (source.isShared && isOthers && !source.isChartCrd) return { ...compared, action: "skip" };
 
     const { client, set, policy, snapshot } = this.basis;
     const { wanted, yielded } = await yieldFields(declared, live, {
@@ -92,7 +91,7 @@ export class Comparer {
       body: source.lacks ? withLiveValues(body, live) : body,
       // A shared Namespace is only made, and whatever it gains is left alone.
       yielded: source.isShared ? [[]] : yielded,
-      isTakeover: isOthers,
+      isTakeover: isOthers || grant.by === "release",
       formerKeys: mark?.keys,
     };
     const isEdited = mark !== undefined && mark.digest !== digestOf(source.object);
@@ -146,7 +145,6 @@ export class Comparer {
   }
 
   private marked(source: Placed, wanted: KubeObject, previous: Mark | undefined, isAdopted: boolean): KubeObject {
-    const { set, policy, inventory } = this.basis;
     const ref = refOf(wanted);
     const key = keyOf(ref);
     const feedsWorkloads = this.isAnyStamped && (isSecret(wanted) || groupKindOf(wanted) === "ConfigMap");
@@ -154,15 +152,10 @@ export class Comparer {
       this.salts.set(key, previous?.salt ?? this.salts.get(key) ?? randomBytes(16).toString("hex"));
     if (feedsWorkloads) this.fingerprints.set(key, fingerprintOf(wanted, this.salts.get(key)));
     return withMark(this.isStamped(source.object) ? withConfigStamp(wanted, this.fingerprints) : wanted, this.setId, {
-      v: MARK_VERSION,
-      set: labelOf(set),
-      object: key,
+      ...markFor(this.basis, ref, source.declaredAs),
       digest: digestOf(source.object),
-      stack: policy.stateId ?? inventory?.stack,
-      declaredAs: source.declaredAs === key ? undefined : source.declaredAs,
       adopted: isAdopted || undefined,
-      retain: selects(set.options.retain, ref) || undefined,
-      protect: selects(set.options.protect, ref) || undefined,
+      keep: source.isChartCrd || undefined,
       salt: this.salts.get(key),
       keys: keysToMark(source.object, previous),
     });

@@ -1,7 +1,8 @@
+import { isRelease, releaseRef } from "../../helm/chart";
 import { groupKindOf, isSecret, keyOf, type ObjectRef, refOf } from "../../manifest/object";
 import { selects } from "../../manifest/selector";
 import { mayRemove, protectionOf } from "../ownership/may-remove";
-import type { Context, Declared } from "../set";
+import { type Context, type Declared, declaredRefs } from "../set";
 import type { Effect } from "./effects";
 import { effectsIn, type Plan } from "./plan";
 import { isWrite, type Settled, type Step } from "./steps";
@@ -19,6 +20,10 @@ const possibly = (action: Effect["action"], object: ObjectRef, note: string): Ef
   note,
   isPossible: true,
 });
+
+function releasesOf({ charts = [], unnamed = [] }: Subject["set"]): ObjectRef[] {
+  return [...charts.map(releaseRef), ...unnamed.map(({ object }) => refOf(object)).filter(isRelease)];
+}
 
 function asksToTake({ set, policy }: Subject, ref: ObjectRef): boolean {
   return selects(set.options.adopt, ref) || policy.isMigrating || Boolean(set.options.takeOver?.length);
@@ -65,10 +70,34 @@ function foreseeUnseen(subject: Subject, unseen: readonly Declared[], historyOf:
   });
 }
 
+/** What may become of a release whose history could not be read. */
+function foreseeRelease(subject: Subject, ref: ObjectRef): Effect[] {
+  const { policy } = subject;
+  const isNew = !policy.remembered.some((each) => keyOf(each) === keyOf(ref));
+  return [
+    ...(asksToTake(subject, ref) || (isNew && policy.stateId !== undefined)
+      ? [possibly("take over", ref, "if it exists by then")]
+      : []),
+    possibly("install", ref, "if it does not exist"),
+    possibly("upgrade", ref, "if it exists, with another chart or other values"),
+  ];
+}
+
 /** The effects of a plan that will be carried out later: those that are certain, and those that are possible. */
 export function foresee(plan: Plan, historyOf: History): Effect[] {
   const { basis, steps, settled, settledPatches } = plan;
   const { unnamed = [] } = basis.set;
+  // A release that is not there yet may be by the time that the set's dependencies have run.
+  const isRead = (ref: ObjectRef): boolean =>
+    basis.membership.releases?.has(keyOf(ref)) === true ||
+    steps.some(
+      (step) =>
+        step.action === "record" &&
+        keyOf(step.ref) === keyOf(ref) &&
+        step.wanted &&
+        !(basis.policy.hasDependencies && asksToTake(basis, ref)),
+    );
+  const unread = releasesOf(basis.set).filter((ref) => !isRead(ref));
   // An object that seems to have left may be one whose name is not known yet.
   const isDoubtful = ({ object }: Effect): boolean =>
     unnamed.some((each) => groupKindOf(each.object) === groupKindOf(object));
@@ -79,24 +108,26 @@ export function foresee(plan: Plan, historyOf: History): Effect[] {
     ...[...steps, ...settled].flatMap((each) => foreseeCompared(basis, each)),
     ...settledPatches.flatMap(({ ref, source }) => (source.lacks ? newValues(ref) : [])),
     ...foreseeUnseen(basis, unnamed, historyOf),
+    ...unread.flatMap((ref) => foreseeRelease(basis, ref)),
   ];
 }
 
 /** What may become of a set in a cluster that cannot be read yet, by the front's own record. */
 export function foreseeUnread(subject: Subject, historyOf: History): Effect[] {
   const { set, policy } = subject;
-  const declared = new Set(set.manifests.map(({ object }) => keyOf(refOf(object))));
+  const declared = new Set(declaredRefs(set).map(keyOf));
   const departures = policy.remembered.flatMap((ref): Effect[] => {
     if (declared.has(keyOf(ref))) return [];
     const recipient = policy.neighbours.declarersOf(ref).find(({ unresolvedKey }) => !unresolvedKey)?.name;
     const fate = mayRemove({ ref, options: set.options, standing: { is: "member" }, recipient });
     return fate ? [{ action: fate.action, object: ref, note: fate.reason, isPossible: true }] : [];
   });
-  const renamed = policy.formerly ? set.manifests.map(({ object }) => refOf(object)) : [];
+  const renamed = policy.formerly ? declaredRefs(set) : [];
   return [
     ...departures,
     ...renamed.map((ref) => possibly("take over", ref, "from the set's former name")),
     ...foreseeUnseen(subject, [...set.manifests, ...(set.unnamed ?? [])], historyOf),
+    ...releasesOf(set).flatMap((ref) => foreseeRelease(subject, ref)),
     ...set.patches.flatMap(({ object }) => newValues(refOf(object))),
   ];
 }

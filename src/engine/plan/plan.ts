@@ -7,7 +7,8 @@ import { claimsNear } from "../read/claims";
 import { place, type Placed } from "../read/placement";
 import type { Target } from "../read/scopes";
 import { Snapshot } from "../read/snapshot";
-import { type Context, type Declared, emptySet, type SetId } from "../set";
+import { planReleases } from "../release/plan";
+import { type Context, type Declared, declaredRefs, emptySet, type SetId } from "../set";
 import { type Basis, readBasis } from "./basis";
 import { membersOf } from "./bookkeeping";
 import { Comparer } from "./compare";
@@ -42,7 +43,11 @@ export interface PlanOptions extends CheckOptions {
 export async function plan(context: Context, options: PlanOptions): Promise<Plan> {
   const refusals: Problem[] = [];
   const [compared, former] = await Promise.all([
-    compare(context, options.snapshot ?? new Snapshot(context.set), { refusals, readsClaims: true }),
+    compare(context, options.snapshot ?? new Snapshot(context.set), {
+      refusals,
+      readsClaims: true,
+      isFinal: options.isFinal,
+    }),
     context.policy.formerly && planDestroy(formerContext(context, context.policy.formerly)),
   ]);
   const { basis } = compared;
@@ -83,7 +88,7 @@ function emptied({ client, set, policy }: Context): Context {
 /** The set under its former name, which leaves to its present self all that this declares. */
 export function formerContext<T extends Context>(context: T, formerly: SetId): T {
   const { set, policy } = context;
-  const declared = new Set(set.manifests.map(({ object }) => keyOf(refOf(object))));
+  const declared = new Set(declaredRefs(set).map(keyOf));
   const neighbours = {
     ...policy.neighbours,
     declarersOf: (ref: ObjectRef, declaredAs?: string) =>
@@ -100,9 +105,13 @@ export function formerContext<T extends Context>(context: T, formerly: SetId): T
 export async function compare(
   context: Context,
   snapshot: Snapshot,
-  { refusals = [] as Problem[], readsClaims = false } = {},
+  { refusals = [] as Problem[], readsClaims = false, isFinal = false } = {},
 ): Promise<Plan> {
-  const { client, set, policy } = context;
+  const { client, policy } = context;
+  const reading = readBasis(context, snapshot);
+  const releasing = planReleases(context, snapshot, reading, { isFinal, refusals });
+  // Only a set with charts has to wait for its list of objects.
+  const set = context.set.charts?.length ? (await releasing).basis.set : context.set;
   const loadDeclared = async (placing: Promise<Placed[]>): Promise<Placed[]> => {
     const placed = await placing;
     const targets = placed.flatMap(({ readType, object }) =>
@@ -119,16 +128,19 @@ export async function compare(
     return targets;
   };
   // What the front remembers is read beside the inventory, which seldom lists anything else.
-  const [basis, members, patched] = await Promise.all([
-    readBasis(context, snapshot),
+  const [releases, members, patched] = await Promise.all([
+    releasing,
     loadDeclared(placing),
     loadDeclared(place(client, set.patches, refusals)),
     loadDeparted(policy.remembered),
   ]);
+  const { basis } = releases;
   const { inventory } = basis;
   const [finished, targets, unpatched] = await Promise.all([
     finishedJobs(basis),
-    isOthersSet(basis) ? [] : loadDeparted([...policy.remembered, ...(inventory?.members ?? [])]),
+    isOthersSet(basis)
+      ? []
+      : loadDeparted([...policy.remembered, ...(inventory?.members ?? []), ...releases.installed]),
     isOthersSet(basis)
       ? []
       : departed(context, [...policy.rememberedPatches, ...(inventory?.patches ?? [])], keysOf(patched)),
@@ -146,13 +158,14 @@ export async function compare(
   const writes = compared.filter(isWrite);
   const settled = compared.filter((each): each is Settled => !isWrite(each));
   const bookkeeping = { ...CONFIG_MAPS, name: inventoryName(set), namespace: set.namespace };
-  const isEmptied = set.manifests.length + set.patches.length === 0;
+  const isEmptied = set.manifests.length + set.patches.length + (set.charts?.length ?? 0) === 0;
   const steps = [
+    ...releases.steps,
     ...writes,
     ...patches.filter(isPatch),
     ...unpatched.map((target) => ({ ...target, action: "unpatch" as const })),
     ...sparingUsed(
-      removals.flatMap((removal) => removal ?? []),
+      removals.flatMap((removal) => (removal && !releases.isDoubtful(removal) ? [removal] : [])),
       isEmptied ? [] : [...membersOf({ steps: writes, settled }), bookkeeping],
     ),
   ];
@@ -173,14 +186,18 @@ function keysOf(declared: readonly Declared[]): Set<string> {
 /** What a reviewer has to know of a plan. */
 export function effectsIn({ steps, former }: Plan): Effect[] {
   // What the former name hands over is listed as taken over.
-  return [...steps, ...(former?.steps.filter(({ action }) => action !== "hand over") ?? [])].flatMap(effectsOf);
+  return [...steps, ...(former?.steps.filter((step) => fateOf(step) !== "hand over") ?? [])].flatMap(effectsOf);
 }
 
 /** Whether applying the plan would write anything. */
 export function hasWork({ steps, basis }: Plan): boolean {
   return (
-    steps.some(({ action }) => action !== "hand over") ||
+    steps.some((step) => fateOf(step) !== "hand over") ||
     isUnfinished(basis.phase, basis.policy) ||
     basis.phase === "foreign"
   );
+}
+
+function fateOf(step: Step): Step["action"] {
+  return step.action === "uninstall" ? step.fate.action : step.action;
 }

@@ -13,9 +13,12 @@ export class Prerequisites {
 
   constructor({ steps, settled }: { readonly steps: readonly Step[]; readonly settled: readonly Settled[] }) {
     const writes = steps.filter(isWrite);
-    this.written = writes.map(({ source }) => source.object);
+    const hooks = steps.flatMap((step) => (step.action === "hook" && step.event.startsWith("pre-") ? [step] : []));
+    this.written = [...writes.map(({ source }) => source.object), ...hooks.map(({ manifest }) => manifest.object)];
     this.declared = [...this.written, ...settled.map(({ source }) => source.object)];
-    const created = writes.filter(({ action, ref }) => action === "create" && groupKindOf(ref) === "Namespace");
+    const created = [...writes.filter(({ action }) => action === "create"), ...hooks].filter(
+      ({ ref }) => groupKindOf(ref) === "Namespace",
+    );
     this.newNamespaces = new Set(created.map(({ ref }) => ref.name));
     this.writtenKinds = new Set(this.written.filter((object) => groupKindOf(object) === CRD).map(definedKind));
   }

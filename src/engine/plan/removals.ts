@@ -1,3 +1,5 @@
+import { releaseOf } from "../../helm/chart";
+import { isHook } from "../../helm/hooks";
 import type { LiveObject } from "../../kube/client";
 import { describe, keyOf, type ObjectRef } from "../../manifest/object";
 import { abridge } from "../../common/problem";
@@ -34,12 +36,17 @@ export function removalJudge(basis: Basis): (target: Target, live?: LiveObject) 
   return async ({ type, ref }, live) => {
     if (!live) return undefined;
     const standing = standingOf(live, set, policy, membership);
+    const release = releaseOf(live);
+    const recipientFor = (subject: ObjectRef, declaredAs?: string): Promise<string | undefined> =>
+      recipientOf(basis, snapshot, { ref: subject, declaredAs }, remembered.has(keyOf(subject)));
+    // A preview may lack some of a chart's objects, so these follow their release.
     const recipient =
       standing.is === "member"
-        ? await recipientOf(basis, snapshot, { ref, declaredAs: standing.declaredAs }, remembered.has(keyOf(ref)))
+        ? ((await recipientFor(ref, standing.declaredAs)) ?? (release && (await recipientFor(release))))
         : undefined;
-    const isHalfMigrated = migrated.has(keyOf(ref));
-    const fate = mayRemove({ ref, options: set.options, standing, recipient, isHalfMigrated });
+    const isHalfMigrated = [ref, release].some((each) => each && migrated.has(keyOf(each)));
+    const facts = { ref, options: set.options, standing, recipient, isHalfMigrated };
+    const fate = mayRemove({ ...facts, isHook: isHook(live) && Boolean(set.charts?.length) });
     return fate && { type, ref, live, ...fate };
   };
 }

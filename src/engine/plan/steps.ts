@@ -4,12 +4,13 @@ import type { Fate } from "../ownership/may-remove";
 import type { Grant } from "../ownership/may-write";
 import type { Placed } from "../read/placement";
 import type { Target } from "../read/scopes";
+import type { ReleaseStep } from "../release/steps";
 import type { Existing } from "../set";
 import type { Difference } from "../update/drift";
 import type { Subject } from "../update/subject";
 
 /** One thing that a run does. The same steps are shown, judged by the guards, and executed. */
-export type Step = Write | Patch | Unpatch | Removal;
+export type Step = Write | Patch | Unpatch | Removal | ReleaseStep;
 
 /** A declaration, and the object that has its name. */
 export interface Compared {

@@ -1,3 +1,4 @@
+import { isRelease } from "../../helm/chart";
 import type { KubeClient } from "../../kube/client";
 import type { ResourceType } from "../../kube/discovery";
 import { ignoring } from "../../kube/errors";
@@ -73,7 +74,8 @@ export function unservedProblem({ object, locate, readType }: Placed): Problem {
 }
 
 /** Finds the kinds of objects that were recorded earlier, in whichever version serves them now. */
-export async function locateAll(client: KubeClient, refs: readonly ObjectRef[]): Promise<Target[]> {
+export async function locateAll(client: KubeClient, all: readonly ObjectRef[]): Promise<Target[]> {
+  const refs = all.filter((ref) => !isRelease(ref));
   const kinds = new Map(refs.map((ref) => [`${ref.apiVersion} ${ref.kind}`, ref]));
   const found = await Promise.all(
     [...kinds].map(async ([id, ref]) => [id, await client.discovery.findInGroup(ref)] as const),

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { labelOf, parseLabel, readInventory } from "../../engine";
+import { isRelease } from "../../helm/chart";
 import { keyOf, type ObjectRef } from "../../manifest/object";
 import { ManifestsError } from "../../common/problem";
 import { inertJson } from "../../stack/entries";
@@ -25,13 +26,15 @@ export async function importSet(session: Session, id: string): Promise<SetState>
     namespace,
     id: inventory.instance ?? randomUUID(),
     stack: inventory.stack ?? null,
-    objects: entriesFor(inventory.members),
+    objects: entriesFor(inventory.members.filter((ref) => !isRelease(ref))),
     patches: inventory.patches.length > 0 ? entriesFor(inventory.patches) : null,
     result: inventory.state === "applied" ? "applied" : "unfinished",
     key: null,
     run: null,
     steps: null,
     long_values: null,
+    charts: null,
+    chart_changes: null,
     on_destroy: null,
     address: null,
     options: null,

@@ -23,6 +23,7 @@ import { ServerWarnings } from "../../kube/warnings";
 import { describe } from "../../manifest/object";
 import { wholeBodyOf } from "../declaration";
 import type { Call } from "../resource";
+import { chartChanges } from "../review/chart-changes";
 import { announce, linesFor } from "../review/listing";
 import { longValueChanges } from "../review/long-values";
 import type { PlanRecord } from "../review/record";
@@ -36,7 +37,7 @@ export async function planSet(
   call: Call,
   config: SetState,
   applied: SetState | null,
-): Promise<PlanRecord & { readonly hasWork: boolean }> {
+): Promise<PlanRecord & { readonly hasWork: boolean; readonly areChartsSettled: boolean }> {
   const subject = configuredSet(session, call, config, applied);
   const { name } = subject.set;
   session.planned.add(subject.set);
@@ -62,9 +63,14 @@ export async function planSet(
   for (const { summary, detail } of [...warnings.notices(), ...(checked ? noticesOf(checked) : [])])
     call.warn(`${summary} (set ${name})`, detail);
   const longValues = checked ? longValuesIn(call, checked, config) : [];
+  const { charts = [] } = subject.set;
+  const hasReferences = [config.values, config.secret_values].some(Boolean);
+  const inCharts = checked && charts.length > 0 ? chartChanges(call, checked, subject.set, hasReferences) : [];
+  const listOrNull = (lines: string[]): string[] | null => (lines.length > 0 ? lines : null);
   return {
     effects,
-    shown: { steps: toLines(effects), long_values: longValues.length > 0 ? longValues : null },
+    shown: { steps: toLines(effects), long_values: listOrNull(longValues), chart_changes: listOrNull(inCharts) },
+    areChartsSettled: charts.length > 0 && checked?.basis.membership.releases?.size === charts.length,
     warnings: warnings.all,
     isUnread: !checked,
     hasWork: !checked || hasWork(checked),

@@ -21,6 +21,7 @@ export const SET_SCHEMA: Schema = {
     run: RUN_ATTRIBUTE,
     objects: { type: "map", use: "required", description: "The objects by key, as JSON with placeholders." },
     patches: { type: "map", use: "optional", description: "The patches by key, as JSON with placeholders." },
+    charts: { type: "map", use: "optional", description: "The Helm releases by name, as JSON with placeholders." },
     options: { type: "string", use: "required", description: "How the set is applied, as JSON with placeholders." },
     values: { type: "map", use: "optional", description: "The placeholders' values, each as JSON." },
     secret_values: {
@@ -39,6 +40,11 @@ export const SET_SCHEMA: Schema = {
       description: "What this plan deletes, replaces, releases or takes over, and which Secrets it changes.",
     },
     long_values: { type: "list", use: "computed", description: "What this plan changes inside abridged values." },
+    chart_changes: {
+      type: "list",
+      use: "computed",
+      description: "What this plan changes in a chart's objects, beyond what their preview shows.",
+    },
     on_destroy: ON_DESTROY_ATTRIBUTE,
   },
 };
@@ -55,6 +61,7 @@ export interface SetState {
   readonly stack: string | Unknown | null;
   readonly objects: EntryMap;
   readonly patches: EntryMap | null;
+  readonly charts: EntryMap | null;
   readonly options: string | null;
   readonly values: ValueMap;
   readonly secret_values: ValueMap;
@@ -64,6 +71,7 @@ export interface SetState {
   readonly result: "applied" | "unfinished" | Unknown;
   readonly steps: readonly string[] | null;
   readonly long_values: readonly string[] | null;
+  readonly chart_changes: readonly string[] | null;
   readonly on_destroy: readonly string[] | null;
 }
 

@@ -15,8 +15,9 @@ export function afterFailedUpdate(
     keys.has(keyOf(ref)) || keys.has(keyOf({ ...ref, namespace: undefined }));
   const merged = (section: Section, declared: DeclaredSet["manifests"] = []): EntryMap => {
     const entries = { ...applied[section] };
-    for (const { object, declaredAs = "" } of declared)
-      if (wasWritten(refOf(object))) entries[declaredAs] = planned[section]?.[declaredAs] ?? "";
+    // A preview goes with its entry in `charts`, which stays as it was.
+    for (const { object, declaredAs = "", release } of declared)
+      if (!release && wasWritten(refOf(object))) entries[declaredAs] = planned[section]?.[declaredAs] ?? "";
     return entries;
   };
   const isRenamed = nameOf(applied) !== nameOf(planned) || applied.namespace !== planned.namespace;

@@ -55,7 +55,14 @@ function howToResume(state: SetState, snapshot: Snapshot | undefined): string {
 }
 
 function recordFileOf(config: SetState): RecordFile {
-  return new RecordFile(config.run, [nameOf(config), config.address, config.options, config.objects, config.patches]);
+  return new RecordFile(config.run, [
+    nameOf(config),
+    config.address,
+    config.options,
+    config.objects,
+    config.patches,
+    config.charts,
+  ]);
 }
 
 /** Whether a destroyed set may have been waiting for this one, with its objects or its record of finished Jobs. */
@@ -79,6 +86,7 @@ export class SetResource implements Resource<SetState, SetPrivate> {
       patches: state.patches && current(state.patches),
       steps: null,
       long_values: null,
+      chart_changes: null,
     };
   }
 
@@ -127,14 +135,17 @@ export class SetResource implements Resource<SetState, SetPrivate> {
     try {
       let record = file.read();
       if (!record) {
-        const { hasWork, ...fresh } = await planSet(
+        const { hasWork, areChartsSettled, ...fresh } = await planSet(
           session,
           call,
           { ...config, id: planned.id },
           prior && withoutDrift(prior, kept),
         );
-        if (!hasWork && !holdsUnknown(config) && toJson(planned) === toJson(prior) && !file.isApplying)
-          return unchanged;
+        // A preview may differ with the version of Helm, or by chance. That alone is no change.
+        const isOnlyPreview = areChartsSettled && prior?.charts;
+        const state = isOnlyPreview ? { ...planned, objects: prior.objects, charts: prior.charts } : planned;
+        if (!hasWork && !holdsUnknown(config) && toJson(state) === toJson(prior) && !file.isApplying)
+          return { ...unchanged, state };
         if (file.isApplying) warnOfMissingRecord(call, fresh);
         else file.write(fresh);
         record = fresh;

@@ -1,0 +1,73 @@
+import type { Signature } from "../../helm/history";
+import type { Release } from "../../helm/record";
+import { keyOf, type ObjectRef } from "../../manifest/object";
+import { OWNER } from "../ownership/mark";
+import type { Removal } from "../plan/steps";
+import type { Recording, Uninstall } from "../release/steps";
+import { remove } from "./delete";
+import type { Execution } from "./execution";
+import { runHooks } from "./hooks";
+
+interface Revision extends Recording {
+  readonly release: Release;
+  readonly signature: Signature;
+}
+
+function revisionsOf({ plan }: Execution): Revision[] {
+  return plan.steps.flatMap((step) => {
+    if (step.action !== "record" || !step.wanted) return [];
+    const { release, inputs } = step.wanted;
+    return [{ ...step, release, signature: { inputs, annotations: { [OWNER]: step.mark } } }];
+  });
+}
+
+function runEvent(run: Execution, release: ObjectRef, event: string): Promise<void> {
+  const hooks = run.plan.steps.filter((step) => step.action === "hook");
+  return runHooks(
+    run,
+    hooks.filter((hook) => hook.event === event && keyOf(hook.release) === keyOf(release)),
+  );
+}
+
+/** Records each new revision as under way, and runs the hooks that come before its objects. */
+export async function beginReleases(run: Execution): Promise<void> {
+  for (const { ref, change, history, release, signature } of revisionsOf(run)) {
+    if (change !== "install" && change !== "upgrade") continue;
+    await history.begin(run.client, release, signature);
+    await runEvent(run, ref, `pre-${change}`);
+  }
+}
+
+/** Runs the hooks that come once the objects are ready, and records each revision as the one in use. */
+export async function finishReleases(run: Execution): Promise<void> {
+  for (const { ref, change, history, release, signature } of revisionsOf(run)) {
+    await runEvent(run, ref, `post-${change}`);
+    await history.finish(run.client, release, signature);
+  }
+}
+
+/** Carries out removals between the delete hooks of the releases that go. Gives what has to stay in the inventory. */
+export async function removeWithReleases(run: Execution, removals: readonly Removal[]): Promise<ObjectRef[]> {
+  const { client, plan, approval } = run;
+  const departed = plan.steps.filter((step) => step.action === "uninstall");
+  const approved = (action: Uninstall["fate"]["action"]): Uninstall[] =>
+    departed.filter((step) => step.fate.action === action && approval.covers(step));
+  const uninstalled = approved("delete");
+  for (const { ref, history } of uninstalled) {
+    await runEvent(run, ref, "pre-delete");
+    if (plan.steps.some((step) => step.action === "hook")) await history.noteUninstalling(client);
+  }
+  // The last hooks and the records need their Namespace.
+  const isLate = ({ ref }: Removal): boolean => uninstalled.length > 0 && ref.kind === "Namespace";
+  const pending = await remove(
+    run,
+    removals.filter((removal) => !isLate(removal)),
+  );
+  for (const { ref, history } of uninstalled) {
+    await runEvent(run, ref, "post-delete");
+    await history.purge(client);
+  }
+  await Promise.all(approved("release").map(({ history }) => history.unsign(client, OWNER)));
+  const waiting = departed.filter((step) => step.fate.action === "hand over" || !approval.covers(step));
+  return [...pending, ...(await remove(run, removals.filter(isLate))), ...waiting.map(({ ref }) => ref)];
+}

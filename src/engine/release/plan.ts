@@ -1,0 +1,116 @@
+import { isRelease, releaseOf, releaseRef } from "../../helm/chart";
+import { renderingOf } from "../../helm/rendering";
+import { keyOf, type ObjectRef, refOf } from "../../manifest/object";
+import { markOf } from "../ownership/mark";
+import { mayRemove } from "../ownership/may-remove";
+import type { Basis } from "../plan/basis";
+import { uniqueRefs } from "../plan/bookkeeping";
+import { isOthersSet } from "../plan/guards";
+import type { Removal, Step } from "../plan/steps";
+import { recipientOf } from "../read/neighbours";
+import type { Snapshot } from "../read/snapshot";
+import type { Context, Declared } from "../set";
+import {
+  installedBy,
+  readHistory,
+  readPreviewed,
+  type ReleasePlan,
+  resolveChart,
+  type ResolveOptions,
+} from "./resolve";
+import { asObject, standingOfRelease } from "./standing";
+import { hookSteps } from "./steps";
+
+/** What a set's charts, and those that it had, add to a plan. */
+export interface Releases {
+  /** With the charts' real objects in place of their previews. */
+  readonly basis: Basis;
+  readonly steps: readonly Step[];
+  readonly installed: readonly ObjectRef[];
+  /** Whether a removal is only apparent, since the object's chart could not be rendered yet. */
+  isDoubtful(removal: Removal): boolean;
+}
+
+export async function planReleases(
+  context: Context,
+  snapshot: Snapshot,
+  reading: Promise<Basis>,
+  options: ResolveOptions,
+): Promise<Releases> {
+  const { set, policy } = context;
+  const charts = (set.charts ?? []).map((chart) => ({ chart, previewed: readPreviewed(context, snapshot, chart) }));
+  const previewsRead = Promise.allSettled(charts.map(({ previewed }) => previewed));
+  const [basis, histories] = await Promise.all([
+    reading,
+    Promise.all(charts.map(({ chart }) => readHistory(context, snapshot, chart, options.isFinal))),
+  ]);
+  const declared = new Set(charts.map(({ chart }) => keyOf(releaseRef(chart))));
+  const departed = uniqueRefs([...policy.remembered, ...(basis.inventory?.members ?? [])].filter(isRelease)).filter(
+    (ref) => !declared.has(keyOf(ref)) && !isOthersSet(basis),
+  );
+  const plans = await Promise.all(departed.map((ref) => planDeparture(basis, ref, options)));
+
+  // In turn, since a chart finds the CRDs of those before it.
+  let manifests = set.manifests.filter(({ release }) => !charts.some(({ chart }) => chart.name === release));
+  for (const [index, chart] of charts.entries()) {
+    const earlier = manifests.filter(({ lacks }) => !lacks).map(({ object }) => object);
+    const resolved = await resolveChart(basis, { ...chart, history: histories[index], earlier }, options);
+    plans.push(resolved);
+    const isTurnedOff = ({ subchart }: Declared): boolean =>
+      subchart?.release === chart.chart.name && resolved.subcharts?.includes(subchart.name) === false;
+    manifests = [...manifests.filter((each) => !isTurnedOff(each)), ...resolved.manifests];
+  }
+  await previewsRead;
+
+  const keysOf = (isWanted: (plan: ReleasePlan) => unknown): Set<string> =>
+    new Set(plans.filter(isWanted).map(({ ref }) => keyOf(ref)));
+  const undecided = keysOf(({ isUndecided }) => isUndecided);
+  const previewed = new Set(undecided.size > 0 ? set.manifests.map(({ object }) => keyOf(refOf(object))) : []);
+  const hasLeftPreview = (ref: ObjectRef): boolean =>
+    !previewed.has(keyOf(ref)) && policy.remembered.some((each) => keyOf(each) === keyOf(ref));
+  const membership = { ...basis.membership, releases: keysOf(({ isHeld }) => isHeld) };
+  return {
+    basis: { ...basis, membership, set: { ...set, manifests } },
+    steps: plans.flatMap(({ steps }) => steps),
+    installed: plans.flatMap(({ installed }) => installed),
+    isDoubtful: ({ ref, live }) => {
+      const release = releaseOf(live);
+      return release !== undefined && undecided.has(keyOf(release)) && !hasLeftPreview(ref);
+    },
+  };
+}
+
+/** As `helm uninstall`, unless the rules on deletion spare the release. */
+async function planDeparture(
+  basis: Basis,
+  ref: ObjectRef,
+  { isFinal, refusals }: ResolveOptions,
+): Promise<ReleasePlan> {
+  const { client, set, snapshot, inventory, policy } = basis;
+  const nothing = { ref, isHeld: false, manifests: [], installed: [], steps: [] };
+  const history = await readHistory(basis, snapshot, { name: ref.name, namespace: ref.namespace ?? "" }, isFinal);
+  const live = history && asObject(history);
+  if (!history?.last || !live) return nothing;
+  const standing = standingOfRelease(basis, history, live);
+  const has = (refs: readonly ObjectRef[] = []): boolean => refs.some((each) => keyOf(each) === keyOf(ref));
+  const recipient = await recipientOf(
+    basis,
+    snapshot,
+    { ref, declaredAs: markOf(live)?.declaredAs },
+    has(policy.remembered),
+  );
+  const fate = mayRemove({ ref, options: set.options, standing, recipient, isHalfMigrated: has(inventory?.migrated) });
+  if (!fate) return nothing;
+
+  const { hooks } = renderingOf(await history.load(client, history.last));
+  // What the first hooks needed may be gone if an earlier run got past them.
+  const events =
+    history.last.status === "uninstalling" ? (["post-delete"] as const) : (["pre-delete", "post-delete"] as const);
+  const leftovers = hooks.map(({ object }) => refOf(object));
+  const steps: Step[] = [
+    { action: "uninstall", ref, fate, history, leftovers },
+    ...hookSteps(ref, fate.action === "delete" ? events : [], hooks, refusals),
+  ];
+  const installed = history.last.isOurs ? [] : await installedBy(basis, history);
+  return { ...nothing, isHeld: standing.is === "member", steps, installed };
+}

@@ -1,0 +1,132 @@
+import { type Json, valueAt } from "../../common/json";
+import { hasPlaceholder } from "../../common/placeholders";
+import { type PackedChart, releaseOf } from "../../helm/chart";
+import type { History } from "../../helm/history";
+import { appliedRevision, nextAction, type ReleaseAction } from "../../helm/next-action";
+import type { Release } from "../../helm/record";
+import { render } from "../../helm/render";
+import { digestOfInputs, hasValuesOf, isSameChart, postRendered } from "../../helm/rendering";
+import type { LiveObject } from "../../kube/client";
+import { differingPaths } from "../../manifest/differences";
+import { masked } from "../../manifest/normalize";
+import { isSecret, type KubeObject, type ObjectRef, refOf } from "../../manifest/object";
+import { digestOf, markOf } from "../ownership/mark";
+import type { Basis } from "../plan/basis";
+import type { Declared, DeclaredChart } from "../set";
+
+/** The revision that a release is to have. */
+export interface Wanted {
+  readonly action: ReleaseAction;
+  readonly release: Release;
+  /** The revision that it follows, if it is an upgrade. */
+  readonly before?: Release;
+  /** Stands for what it was rendered from. */
+  readonly inputs: string;
+}
+
+/** An object of a chart's preview, and what the cluster has under its name. */
+export interface Previewed {
+  readonly preview: Declared;
+  readonly live: LiveObject | undefined;
+}
+
+export interface Subject {
+  readonly chart: DeclaredChart;
+  readonly history: History;
+  readonly previewed: Promise<readonly Previewed[]>;
+  /** What the chart will find in the cluster, though it may not be there yet. */
+  readonly earlier: readonly KubeObject[];
+}
+
+/** The revision that the set last rolled out, for when its inputs are not at hand or have not changed. */
+export async function recordedRevision({ client }: Basis, history: History): Promise<Wanted | undefined> {
+  const applied = appliedRevision(history.revisions);
+  if (!applied) return undefined;
+  const release = await history.load(client, applied);
+  if (nextAction(history.revisions, true) !== "restore")
+    return { action: "none", release, inputs: applied.inputs ?? "" };
+  const info = {
+    ...release.info,
+    last_deployed: new Date().toISOString(),
+    description: `Rollback to ${release.version}`,
+  };
+  const version = (history.last?.version ?? 0) + 1;
+  return { action: "restore", release: { ...release, version, info }, inputs: applied.inputs ?? "" };
+}
+
+/** Helm runs only if the chart or its values have changed. Otherwise random values would never stand still. */
+export async function wantedRevision(basis: Basis, subject: Subject, packed: PackedChart): Promise<Wanted> {
+  const { history } = subject;
+  const recorded = await recordedRevision(basis, history);
+  const isUnchanged = recorded?.inputs === digestOfInputs(packed) && hasValuesOf(recorded.release, packed);
+  const action = nextAction(history.revisions, isUnchanged);
+  if (recorded && action !== "install" && action !== "upgrade") return recorded;
+  // The plan that Terraform makes during an apply is followed at once by the run's own.
+  return basis.snapshot.once(`rendering ${subject.chart.name} ${digestOfInputs(packed)}`, async () => ({
+    ...(await (action === "install" ? firstRevision : nextRevision)(basis, subject, packed)),
+    inputs: digestOfInputs(packed),
+  }));
+}
+
+async function firstRevision(basis: Basis, subject: Subject, packed: PackedChart): Promise<Omit<Wanted, "inputs">> {
+  const { chart, history, earlier } = subject;
+  const previewed = await subject.previewed;
+  const refs = (isWanted: (each: Previewed) => boolean): ObjectRef[] =>
+    previewed.filter(isWanted).map(({ preview }) => refOf(preview.object));
+  // A set has applied these with no release, as the first version of this library did.
+  const unrecorded = previewed.filter(({ live }) => live && markOf(live) && !releaseOf(live));
+  const isRunning = !history.last && basis.phase !== "installing" && unrecorded.length > previewed.length / 2;
+  const rendered = await render(basis.client, {
+    id: chart,
+    chart: packed,
+    after: isRunning ? 0 : undefined,
+    earlier,
+    expected: refs(() => true),
+    absent: refs(({ live }) => !live),
+  });
+  const now = new Date().toISOString();
+  const info = { ...rendered.info, first_deployed: now, last_deployed: now, description: "Install complete" };
+  const version = (history.revisions.findLast(({ status }) => status === "uninstalled")?.version ?? 0) + 1;
+  const release = postRendered({ ...rendered, version, info }, packed);
+  return { release, action: isRunning ? (previewed.every(isAsPreviewed) ? "continue" : "upgrade") : "install" };
+}
+
+/** A digest cannot tell where the preview has masks, and the server's own spelling hides nothing that matters. */
+function isAsPreviewed({ preview: { object }, live }: Previewed): boolean {
+  if (!live) return false;
+  const isTelling = (value: Json | undefined): boolean => Boolean(value) && !hasPlaceholder(value);
+  const [wanted, found] = isSecret(object) ? [masked(object), masked(live)] : [object, live];
+  return (
+    markOf(live)?.digest === digestOf(object) ||
+    !differingPaths(wanted, found).some((path) => isTelling(valueAt(wanted, path)))
+  );
+}
+
+async function nextRevision(
+  { client, set }: Basis,
+  subject: Subject,
+  packed: PackedChart,
+): Promise<Omit<Wanted, "inputs">> {
+  const { chart, history, earlier } = subject;
+  const { last, revisions } = history;
+  const deployed = revisions.findLast(({ status }) => status === "deployed");
+  const expected = set.manifests.filter(({ release }) => release === chart.name).map(({ object }) => refOf(object));
+  const [rendered, current] = await Promise.all([
+    render(client, { id: chart, chart: packed, after: last?.version, earlier, expected, absent: [] }),
+    deployed && history.load(client, deployed),
+  ]);
+  // Upgrading Helm's own release to the same chart and values would only renew its random passwords.
+  const isPlain = !packed.edits && !packed.variables;
+  if (
+    current &&
+    deployed === last &&
+    !last?.isOurs &&
+    isPlain &&
+    hasValuesOf(current, packed) &&
+    isSameChart(current, rendered)
+  )
+    return { action: "continue", release: current };
+  const first_deployed = current?.info.first_deployed ?? rendered.info.last_deployed;
+  const info = { ...rendered.info, first_deployed, description: "Upgrade complete" };
+  return { action: "upgrade", before: current, release: postRendered({ ...rendered, info }, packed) };
+}
