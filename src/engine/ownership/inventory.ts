@@ -1,5 +1,6 @@
 import type { KubeClient, LiveObject } from "../../kube/client";
 import { hasCode } from "../../kube/errors";
+import { isRelease } from "../../helm/chart";
 import { CONFIG_MAPS } from "../../kube/types";
 import { stringAt, toJson } from "../../common/json";
 import { groupKindOf, type KubeObject, type ObjectRef } from "../../manifest/object";
@@ -168,7 +169,7 @@ function inventoryObject(set: SetId, inventory: Inventory): KubeObject {
   const listOf = (names: (string | undefined)[]): string => [...new Set(names)].filter(Boolean).sort().join(",");
   const annotations = {
     [TOOLING]: `cdktf-manifests/v${VERSION}`,
-    "applyset.kubernetes.io/contains-group-kinds": listOf(members.map(groupKindOf)),
+    "applyset.kubernetes.io/contains-group-kinds": listOf(members.filter((ref) => !isRelease(ref)).map(groupKindOf)),
     "applyset.kubernetes.io/additional-namespaces": listOf(
       members.map(({ namespace }) => (namespace === set.namespace ? "" : namespace)),
     ),
