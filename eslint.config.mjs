@@ -16,7 +16,7 @@ const layers = {
   client: ["manifest", "helm", "sources", "connection", "kube", "engine"],
   constructs: ["manifest", "helm", "sources", "connection", "engine", "stack"],
   provider: ["manifest", "helm", "connection", "kube", "engine", "stack"],
-  cli: ["manifest", "helm", "sources", "connection", "kube", "engine", "stack", "client", "testing"],
+  cli: ["manifest", "helm", "sources", "connection", "kube", "engine", "stack", "client", "provider", "testing"],
   testing: ["manifest", "helm", "connection", "kube", "constructs"],
 };
 

@@ -4,7 +4,7 @@ import type { ConnectionOptions } from "../connection/options";
 import { readFile } from "../manifest/files";
 import type { JsonObject } from "../common/json";
 import { ManifestsError } from "../common/problem";
-import { readStackConnection, resolveInStack } from "./stack-connection";
+import { SynthesizedStack } from "./synthesized-stack";
 
 const TOKEN_VARIABLE = "CDKTF_MANIFESTS_TOKEN";
 
@@ -64,8 +64,12 @@ function defined(values: Record<string, unknown>): JsonObject {
   return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as JsonObject;
 }
 
-export function connectionFrom(flags: ConnectionFlags): ConnectionOptions {
-  const { stack, host, tlsServerName, proxyUrl, insecure, region, roleArn, profile } = flags;
+function stackOf({ stack }: ConnectionFlags): SynthesizedStack | undefined {
+  return stack === undefined ? undefined : new SynthesizedStack(stack);
+}
+
+export function connectionFrom(flags: ConnectionFlags, stack = stackOf(flags)): ConnectionOptions {
+  const { host, tlsServerName, proxyUrl, insecure, region, roleArn, profile } = flags;
   if (stack === undefined && host === undefined)
     throw new ManifestsError("Say where to connect, with --stack or with --host. A kubeconfig is never read.");
   const content = (file: string | undefined): string | undefined =>
@@ -97,10 +101,8 @@ export function connectionFrom(flags: ConnectionFlags): ConnectionOptions {
     ...Object.keys(given),
     ...(credential ? ["exec", "eks", "token", "clientCertificate", "clientKey"] : []),
   ];
-  const inherited = Object.entries(readStackConnection(stack, flags.cluster)).filter(
-    ([name]) => !replaced.includes(name),
-  );
-  return { ...resolveInStack(stack, Object.fromEntries(inherited)), ...given } as unknown as ConnectionOptions;
+  const inherited = Object.entries(stack.connectionOf(flags.cluster)).filter(([name]) => !replaced.includes(name));
+  return { ...stack.resolveConnection(Object.fromEntries(inherited)), ...given } as unknown as ConnectionOptions;
 }
 
 /** Does some work on the cluster. Ctrl-C stops it and releases its lease; a second one ends the process. */

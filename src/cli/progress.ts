@@ -24,6 +24,10 @@ export class Progress {
     if (this.asJson) return printJson(event);
     if (event.type === "notice")
       return this.interject(() => printProblems("warning", [{ message: `${event.summary}\n${event.detail}` }]));
+    if (event.type === "rolling back") {
+      this.awaited.clear();
+      return this.interject(() => print("rolling back", colours.yellow));
+    }
     const name = describe(event.object);
     if (event.type !== "waiting") {
       this.awaited.delete(name);
@@ -31,8 +35,9 @@ export class Progress {
         print(`${event.type.padEnd(8)} ${name}`, event.type === "deleted" ? colours.red : colours.green),
       );
     }
-    if (!this.live) return print(`waiting  ${name}: ${event.detail}`);
-    this.awaited.set(name, event.detail);
+    const detail = [event.detail, event.reason].filter(Boolean).join(" ");
+    if (!this.live) return print(`waiting  ${name}: ${detail}`);
+    this.awaited.set(name, detail);
     this.timer ??= setInterval(() => this.draw(), REDRAW_MS);
   };
 

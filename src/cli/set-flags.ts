@@ -2,6 +2,7 @@ import { buffer } from "node:stream/consumers";
 import { type Command, InvalidArgumentError } from "commander";
 import type { MoreSources, SetOptions } from "../client/declare";
 import { ManifestsError } from "../common/problem";
+import { pickApplyOptions } from "../engine";
 import { parseSource, tooLarge } from "../manifest/documents";
 import { decodeSource } from "../manifest/files";
 import { LIMITS } from "../manifest/limits";
@@ -33,6 +34,7 @@ export type SetFlags = SourceFlags &
     | "replaceImmutable"
     | "forceDestroy"
     | "restartOnChange"
+    | "rollbackOnFailure"
     | "protect"
     | "takeOver"
   >;
@@ -69,15 +71,16 @@ export function withRemovalFlags(command: Command): Command {
     .option("--force-destroy", "also delete claims, volumes, adopted objects, and Namespaces and CRDs in use");
 }
 
-export function withSetFlags(command: Command): Command {
-  return withRemovalFlags(withSourceFlags(command.argument("<set>", "the set's name")))
+export function withSetFlags(command: Command, set = "<set>"): Command {
+  return withRemovalFlags(withSourceFlags(command.argument(set, "the set's name")))
     .option("--create-namespace", "also make the namespace")
     .option("--no-wait", "do not wait for readiness")
     .option("--adopt", "take over objects that belong to no set")
     .option("--take-over <set>", "make the declared objects of another set this one's; repeat it for more", collect)
     .option("--protect", "refuse to delete or replace any of these objects, until they are applied without this")
     .option("--replace-immutable", "delete and recreate objects whose immutable fields change")
-    .option("--restart-on-change", "roll workloads when their ConfigMaps or Secrets change");
+    .option("--restart-on-change", "roll workloads when their ConfigMaps or Secrets change")
+    .option("--rollback-on-failure", "if the apply fails, put back what it changed and remove what it made");
 }
 
 async function* bounded(input: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
@@ -125,21 +128,5 @@ export async function setFrom(
   flags: SetFlags,
 ): Promise<{ set: SetOptions; moreSources: MoreSources }> {
   const { sources, moreSources } = await sourcesFrom(files, flags, name);
-  const { wait, timeout, adopt, retain, replaceImmutable, forceDestroy, restartOnChange, protect, takeOver } = flags;
-  return {
-    set: {
-      name,
-      ...sources,
-      wait,
-      timeout,
-      adopt,
-      retain,
-      replaceImmutable,
-      forceDestroy,
-      restartOnChange,
-      protect,
-      takeOver,
-    },
-    moreSources,
-  };
+  return { set: { name, ...sources, ...pickApplyOptions(flags) }, moreSources };
 }

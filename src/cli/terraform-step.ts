@@ -5,7 +5,7 @@ import path from "node:path";
 import { ManifestsError } from "../common/problem";
 import { launcherFiles, NO_WINDOWS } from "../stack/launchers";
 import { FOLDER, PROVIDER } from "../stack/names";
-import { TERRAFORM } from "./stack-connection";
+import { TERRAFORM } from "./synthesized-stack";
 
 const MIRROR_LINE = `filesystem_mirror { path = "${FOLDER.mirror}" }`;
 

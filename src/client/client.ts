@@ -1,3 +1,4 @@
+import type { KubeConfig } from "@kubernetes/client-node";
 import {
   apply,
   APPLY_ENTRIES,
@@ -23,6 +24,7 @@ import { checkConnection } from "../connection/check";
 import type { ConnectionOptions } from "../connection/options";
 import { KubeClient } from "../kube/client";
 import { ServerWarnings } from "../kube/warnings";
+import { kubeConfigOf } from "../kube/kube-config";
 import { formatProblem, ManifestsError, type Problem, refuseIfAny } from "../common/problem";
 import { Redactor } from "../manifest/redact";
 import { checkShape, options } from "../common/shape";
@@ -102,6 +104,15 @@ export class Client {
     return status(this.patient({ timeout: STATUS_SECONDS }, signal), { name, namespace });
   }
 
+  /**
+   * An in-memory configuration for `@kubernetes/client-node`, which must be installed. It shares this client's login,
+   * so a plugin's or EKS's token is renewed as it expires.
+   * @example client.kubeConfig().makeApiClient(CoreV1Api).listNamespace()
+   */
+  kubeConfig(): KubeConfig {
+    return kubeConfigOf(this.kube.requester.transport);
+  }
+
   close(): void {
     this.kube.close();
   }
@@ -132,7 +143,11 @@ export class Client {
     const redactor = new Redactor();
     redactor.hideSecrets([...set.manifests, ...set.patches].map(({ object }) => object));
     const report = (event: ProgressEvent): void =>
-      onProgress?.("detail" in event ? { ...event, detail: redactor.text(event.detail) } : event);
+      onProgress?.({
+        ...event,
+        ...("detail" in event && { detail: redactor.text(event.detail) }),
+        ...("reason" in event && event.reason && { reason: redactor.text(event.reason) }),
+      });
     const warnings = new ServerWarnings((text) => redactor.text(text));
     const charts = set.charts?.map((chart) => ({ ...chart, onRendered: redactor.hideSecrets.bind(redactor) }));
     try {

@@ -1,9 +1,8 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import type { TerraformStack } from "cdktf";
 import { assetPath } from "../common/assets";
-import { type Json, valueAt } from "../common/json";
-import { type StackFile, writeFiles } from "../stack/files";
+import { valueAt } from "../common/json";
+import { readConfiguration, type StackFile, writeFiles } from "../stack/files";
 import { hideUnpackedLaunchers } from "../stack/launchers";
 import { type RequiredProvider, withProvidersLocked } from "../stack/lock-file";
 import { FOLDER, PROVIDER } from "../stack/names";
@@ -23,23 +22,20 @@ export function writeStackFiles(folder: string, files: readonly StackFile[]): vo
 }
 
 /** The providers that the written configuration asks for, with every override applied. */
-function requiredProviders(configuration: string, stack: TerraformStack): RequiredProvider[] {
-  const final = (
-    configuration.endsWith(".json") ? JSON.parse(readFileSync(configuration, "utf8")) : stack.toTerraform()
-  ) as Json;
+function requiredProviders(folder: string): RequiredProvider[] {
+  const final = readConfiguration(folder);
   const required = Object.values(valueAt(final, ["terraform", "required_providers"]) ?? {}) as RequiredProvider[];
   // Terraform's own override files have the last word, and we do not read HCL.
-  const folder = path.dirname(configuration);
   const isOverridden = readdirSync(folder)
     .filter((name) => /(^|_)override\.(tf|tofu)(\.json)?$/.test(name))
     .some((name) => readFileSync(path.join(folder, name), "utf8").includes("required_providers"));
   return required.filter(({ source }) => !isOverridden || source === PROVIDER.source);
 }
 
-/** @param configuration The path of the stack's `cdk.tf.json` or `cdk.tf`, once it is written. */
-export function lockProviders(configuration: string, stack: TerraformStack): void {
-  const file = path.join(path.dirname(configuration), ".terraform.lock.hcl");
-  const required = requiredProviders(configuration, stack);
+/** Once the configuration is written. */
+export function lockProviders(folder: string): void {
+  const file = path.join(folder, ".terraform.lock.hcl");
+  const required = requiredProviders(folder);
   const before = existsSync(file) ? readFileSync(file, "utf8") : "";
   const after = withProvidersLocked(before, required, /tofu/.test(process.env.TERRAFORM_BINARY_NAME ?? ""));
   if (after !== before) writeFileSync(file, after);

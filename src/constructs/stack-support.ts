@@ -2,7 +2,7 @@ import path from "node:path";
 import { Aspects, type ISynthesisSession, TerraformResource, TerraformStack } from "cdktf";
 import { Construct, type IConstruct } from "constructs";
 import { type Findings, formatProblem, ManifestsError } from "../common/problem";
-import type { StackFile } from "../stack/files";
+import { JSON_CONFIGURATION, type StackFile, writeFiles } from "../stack/files";
 import { NO_WINDOWS } from "../stack/launchers";
 import { dependsOnFor, isBlock, nodeDependencies } from "./dependencies";
 import { EXTRA_BLOCKS_FILE, lockProviders, writeStackFiles } from "./stack-folder";
@@ -47,8 +47,7 @@ export class StackSupport extends Construct {
     stack.synthesizer = {
       synthesize: (session) => {
         synthesizer.synthesize(session);
-        const { synthesizedStackPath } = session.manifest.forStack(stack);
-        if (this.identity) lockProviders(path.join(session.outdir, synthesizedStackPath), stack);
+        if (this.identity) this.finishFolder(session);
         printWarnings(stack);
       },
     };
@@ -97,6 +96,14 @@ export class StackSupport extends Construct {
     const awaited = sets.filter((set) => set.node.scopes.some((scope) => wanted.includes(scope)));
     if (awaited.length > 0 && !sets.includes(construct))
       construct.dependsOn = [...(construct.dependsOn ?? []), ...dependsOnFor(construct, awaited)];
+  }
+
+  private finishFolder({ outdir, manifest }: ISynthesisSession): void {
+    const { workingDirectory, synthesizedStackPath } = manifest.forStack(this.stack);
+    const folder = path.join(outdir, workingDirectory);
+    if (!synthesizedStackPath.endsWith(".json"))
+      writeFiles(folder, [{ path: JSON_CONFIGURATION, content: JSON.stringify(this.stack.toTerraform()) }]);
+    lockProviders(folder);
   }
 
   private writeFolder({ outdir, manifest }: ISynthesisSession): void {

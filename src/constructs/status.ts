@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { candidatesFor, jsonPath, SELECTOR_ENTRIES, timeoutMs, unmatchedSelector } from "../engine";
-import { describe, isSecret, type Manifest, refOf } from "../manifest/object";
+import { describe, type Manifest, refOf } from "../manifest/object";
 import { abridge, type Problem } from "../common/problem";
 import type { Selector } from "../manifest/selector";
 import { checkShape, options } from "../common/shape";
@@ -8,6 +8,7 @@ import { inertJson } from "../stack/entries";
 import { STATUS_RESOURCE } from "../stack/names";
 import type { Attributes } from "./attributes";
 import { Companion } from "./companion";
+import { liveValueAttributes, revealsSecret } from "./live-value";
 import type { SetModel } from "./set-model";
 import { StackSupport } from "./stack-support";
 
@@ -64,27 +65,20 @@ export class Status extends Companion {
         { message: `The selector of status() picks ${names}. Give a name or a namespace, so that it picks one.` },
       ];
     }
-    // Annotations are left out too: kubectl keeps a copy of the whole Secret in one.
-    const isSafe =
-      !isSecret(first.object) || /^\{?\$?\.?(type|metadata\.(name|namespace|uid|resourceVersion))\}?$/.test(path);
-    return isSafe
-      ? []
-      : [
-          {
-            message:
-              "status() would put a Secret's content into the state. Of a Secret it reads only the type, name, namespace, uid and resourceVersion.",
-          },
-        ];
+    if (!revealsSecret(first.object, path)) return [];
+    return [
+      {
+        message:
+          "status() would put a Secret's content into the state. Of a Secret it reads only the type, name, namespace, uid and resourceVersion. For more, use cluster.read() with sensitive.",
+      },
+    ];
   }
 
   protected override attributes(): Attributes {
     StackSupport.of(this).requireValid();
     const { selector, path } = this.encoded();
     const [target] = candidatesFor(selector, this.declared());
-    const query = inertJson({ ...(target && refOf(target.object)), path });
-    return {
-      literal: { query, timeout: timeoutMs(this.model.applyOptions) / 1000 },
-      templates: { values: this.model.references.valuesFor([query]) },
-    };
+    const query = { ...(target && refOf(target.object)), path };
+    return liveValueAttributes(query, timeoutMs(this.model.applyOptions) / 1000, this.model.references);
   }
 }

@@ -72,6 +72,7 @@ export const APPLY_ENTRIES = {
   forceDestroy: selection,
   protect: selection,
   takeOver: v.optional(v.array(setLabel)),
+  rollbackOnFailure: v.optional(v.boolean()),
 } satisfies Record<keyof ApplyOptions, v.GenericSchema>;
 
 /** The apply options among other options. */

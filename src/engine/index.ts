@@ -13,6 +13,7 @@ export {
 export { apply } from "./execute/apply";
 export { destroy, disown } from "./execute/destroy";
 export { listOf } from "./execute/execution";
+export { RolledBack } from "./execute/roll-back";
 export { instanceName, repeatedNameOf, slugOf } from "./instance-name";
 export { type ApplyOptions, type IgnoreFields, timeoutMs, type WaitFor } from "./options";
 export { listInventories, readInventory } from "./ownership/inventory";
@@ -46,4 +47,5 @@ export {
 export { type MemberStatus, type SetStatus, status } from "./status";
 export { isUntracked } from "./update/managers";
 export type { Difference } from "./update/drift";
+export { briefly, type Holdup, progressLine } from "./wait/progress-line";
 export { READY, type Verdict, waitUntil } from "./wait/wait";

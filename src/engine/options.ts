@@ -96,6 +96,13 @@ export interface ApplyOptions {
    * @default - none
    */
   readonly takeOver?: readonly string[];
+  /**
+   * If a write fails or something does not get ready, puts back what this apply changed, removes what it made, and
+   * waits for the old version. Claims, volumes and protected objects stay. The apply still fails, with the first cause.
+   * The way back has a `timeout` of its own. An apply that is interrupted is not rolled back.
+   * @default false
+   */
+  readonly rollbackOnFailure?: boolean;
 }
 
 export function timeoutMs({ timeout = 600 }: ApplyOptions): number {

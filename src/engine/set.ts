@@ -73,10 +73,17 @@ export interface Existing {
 /** What a run is doing. */
 export type ProgressEvent =
   | {
-      readonly type: "created" | "updated" | "replaced" | "patched" | "ready" | "deleted" | "released";
+      readonly type: "created" | "updated" | "replaced" | "patched" | "ready" | "deleted" | "released" | "restored";
       readonly object: ObjectRef;
     }
-  | { readonly type: "waiting"; readonly object: ObjectRef; readonly detail: string }
+  | {
+      readonly type: "waiting";
+      readonly object: ObjectRef;
+      readonly detail: string;
+      /** Why a workload's Pods are not ready, such as `ImagePullBackOff`. */
+      readonly reason?: string;
+    }
+  | { readonly type: "rolling back" }
   | { readonly type: "notice"; readonly summary: string; readonly detail: string };
 
 /** What the other sets of a Terraform state declare now. */

@@ -14,7 +14,10 @@ export interface MemberStatus {
   readonly object: ObjectRef;
   /** `finished` is a Job that has run, and that its TTL has removed. */
   readonly state: "ready" | "waiting" | "failed" | "missing" | "finished";
+  /** What it lacks, with what its Pods say. */
   readonly detail?: string;
+  /** The first of its Pods' reasons alone, such as `ImagePullBackOff`. */
+  readonly reason?: string;
 }
 
 export interface SetStatus {
@@ -59,7 +62,8 @@ async function statusOf(client: KubeClient, inventory: StoredInventory): Promise
       };
     const verdict = readinessOf(live);
     const reasons = verdict.state !== "ready" && explanations-- > 0 ? await podReasons(client, live) : [];
-    return { object, state: verdict.state, detail: verdict.detail && [verdict.detail, ...reasons].join(" ") };
+    const detail = verdict.detail && [verdict.detail, ...reasons.map(({ line }) => line)].join(" ");
+    return { object, state: verdict.state, detail, reason: reasons[0]?.reason };
   }
 
   // One that another set has taken over is listed until this set is next written.

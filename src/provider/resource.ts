@@ -1,5 +1,6 @@
 import { formatProblem, type Problem, problemsOf } from "../common/problem";
 import { Redactor } from "../manifest/redact";
+import { Progress } from "./progress";
 import type { Schema } from "./protocol/schema";
 
 export interface Diagnostic {
@@ -11,6 +12,7 @@ export interface Diagnostic {
 /** One call from Terraform, and what it has to say. Terraform does not tell which values are sensitive, so none is shown. */
 export class Call {
   readonly redactor = new Redactor();
+  readonly progress = new Progress(this.redactor);
   private readonly said: { severity: Diagnostic["severity"]; summary: string; problems: readonly Problem[] }[] = [];
 
   warn(summary: string, detail: string): void {

@@ -127,7 +127,10 @@ export class Session {
     call.redactor.hide(() => this.values.labelled().filter(([value]) => !this.isHost(value)));
     const running = work();
     this.calls.add(running);
-    return running.finally(() => this.calls.delete(running));
+    return running.finally(() => {
+      this.calls.delete(running);
+      call.progress.stop();
+    });
   }
 
   interrupt(

@@ -1,5 +1,7 @@
-import { chmodSync, mkdirSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
+import type { Json } from "../common/json";
+import { FOLDER } from "./names";
 
 export interface StackFile {
   /** Within the stack's folder. */
@@ -16,4 +18,13 @@ export function writeFiles(folder: string, files: readonly StackFile[]): void {
     // The mode of a file that exists is left as it is, and a copy of the folder may have lost it.
     if (mode) chmodSync(file, mode);
   }
+}
+
+/** Only beside a configuration in HCL: the same as JSON, for whatever cannot read that. */
+export const JSON_CONFIGURATION = `${FOLDER.root}/configuration.json`;
+
+/** The configuration of a synthesized stack, as JSON. */
+export function readConfiguration(folder: string): Json {
+  const file = [JSON_CONFIGURATION, "cdk.tf.json"].map((name) => path.join(folder, name)).find(existsSync);
+  return file ? (JSON.parse(readFileSync(file, "utf8")) as Json) : null;
 }

@@ -1,8 +1,11 @@
+import { writeFileSync } from "node:fs";
+import path from "node:path";
+import { AuthenticationV1Api, type KubeConfig } from "@kubernetes/client-node";
 import { describe, expect, test } from "vitest";
 import { connect, ManifestsError, type ProgressEvent } from "../../src/client";
 import { useControlPlane } from "../support/cluster";
 import { configMap, deployment, secret } from "../support/objects";
-import { eventually, sleep } from "../support/programs";
+import { eventually, folder, sleep } from "../support/programs";
 
 const cluster = useControlPlane();
 
@@ -35,6 +38,38 @@ describe.concurrent("the typed API", () => {
     expect([await client.diff(set), await client.apply(set)]).toEqual([[], []]);
     expect(await client.delete({ name: "app" })).toHaveLength(2);
     expect([await box.exist(deployment("web"), configMap("old")), await client.status()]).toEqual([[false, false], []]);
+  });
+
+  test("of two calls that wait for one login, aborting one leaves the other to finish", async () => {
+    const box = await cluster.sandbox();
+    const exec = { command: "sh", args: ["-c", 'sleep 1; cat "$0"', box.plane.exec.args![0]] };
+    const client = cluster.closeLater(connect({ ...box.connection, exec }));
+    const set = { name: "app", objects: [configMap("a")] };
+    expect(
+      await Promise.allSettled([client.diff(set, { signal: AbortSignal.timeout(200) }), client.diff(set)]),
+    ).toMatchObject([{ reason: { name: "TimeoutError" } }, { value: [{ action: "create" }] }]);
+  });
+
+  test("kubeConfig() logs the official client in as the same identity, and follows a plugin's renewals", async () => {
+    const box = await cluster.sandbox();
+    const { clientCertificate, clientKey, ...connection } = await box.user("nobody", []);
+    const credential = path.join(folder(), "credential");
+    const hand = (status: object) => writeFileSync(credential, JSON.stringify({ status }));
+    const whoIs = async (config: KubeConfig) =>
+      (await config.makeApiClient(AuthenticationV1Api).createSelfSubjectReview({ body: {} })).status?.userInfo
+        ?.username;
+    expect(await whoIs(connect({ ...connection, clientCertificate, clientKey }).kubeConfig())).toBe(
+      `${box.namespace}-nobody`,
+    );
+
+    const config = connect({ ...connection, exec: { command: "cat", args: [credential] } }).kubeConfig();
+    hand({ token: box.plane.token, expirationTimestamp: new Date(Date.now() + 3000) });
+    expect([await whoIs(config), config.getContextObject(config.currentContext)?.namespace]).toEqual([
+      "admin",
+      box.namespace,
+    ]);
+    hand({ clientCertificateData: clientCertificate, clientKeyData: clientKey });
+    await eventually(async () => (await whoIs(config)) === `${box.namespace}-nobody`, 20);
   });
 
   test("an AbortSignal stops a run with its reason, and releases the lease", async () => {

@@ -115,10 +115,12 @@ describe.concurrent("a new project outside the checkout", { timeout: 600_000 }, 
       for (const use of [
         () => cluster().kubernetesProvider,
         () => cluster({ engine: "kubernetes_manifest" }),
+        () => require("cdktf-manifests/client").connect(connection).kubeConfig(),
       ]) try { use() } catch (error) { console.log(error.message) }`;
     expect((await exec("node", "--eval", needy)).stdout.match(/(?<=npm install ).*/g)).toEqual([
       "@cdktf/provider-kubernetes",
       "@cdktf/provider-kubernetes",
+      "@kubernetes/client-node",
     ]);
     expect((await exec("node", "--test", "snapshot.node.mjs")).stdout).toMatch(/pass 1/);
     await cdktf("deploy", "--auto-approve");

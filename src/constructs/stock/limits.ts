@@ -19,6 +19,7 @@ const UNSUPPORTED = [
   "forceDestroy",
   "protect",
   "takeOver",
+  "rollbackOnFailure",
   "migrateFrom",
   "name",
 ] as const;

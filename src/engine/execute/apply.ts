@@ -15,6 +15,8 @@ import { labelOf, parseLabel, type Run } from "../set";
 import { destroy } from "./destroy";
 import { type Approve, type Execution, requireApproved } from "./execution";
 import { finishReleases, removeWithReleases } from "./releases";
+import type { Journal } from "./journal";
+import { rollBack } from "./roll-back";
 import { Rollout } from "./rollout";
 import { write } from "./write";
 
@@ -119,11 +121,14 @@ async function recordIntent({ client, set, plan }: Execution): Promise<boolean> 
 
 async function execute(execution: Execution): Promise<void> {
   const { client, set, plan } = execution;
-  const rollout = new Rollout(execution);
+  const journal: Journal = new Map();
+  const rollout = new Rollout(set.options.rollbackOnFailure ? { ...execution, journal } : execution);
   try {
     await rollout.writeAll();
     await Promise.all([rollout.awaitAll(), strikeFromFormerSets(execution)]);
     await finishReleases(execution);
+    // The new version is up, and what is pruned from here on could not be brought back.
+    journal.clear();
     // Pruning comes last, so that what is being replaced serves until its successor is ready.
     const pending = await removeWithReleases(execution, plan.steps.filter(isRemoval));
     const after = inventoryAfter(plan, { members: rollout.members, pending, finished: rollout.finished });
@@ -133,6 +138,8 @@ async function execute(execution: Execution): Promise<void> {
       after,
     );
   } catch (error) {
+    if (journal.size > 0 && !client.patience.signal?.aborted)
+      throw await rollBack(execution, journal, error, rollout.finished);
     // Without this, a Job that did complete would run again.
     if (Object.keys(rollout.finished).length > 0) {
       const lastWriter = client.with({ signal: AbortSignal.timeout(LAST_WRITE_MS), until: Infinity });

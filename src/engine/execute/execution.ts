@@ -4,12 +4,15 @@ import type { Approval } from "../plan/effects";
 import type { Plan } from "../plan/plan";
 import type { Step } from "../plan/steps";
 import type { Run } from "../set";
+import type { Journal } from "./journal";
 
 /** A run that is carrying out a plan. */
 export interface Execution extends Run {
   readonly plan: Plan;
   /** What was shown and agreed to. Since then the cluster may have changed, and the plan with it. */
   readonly approval: Approval;
+  /** Only for a run that is rolled back if it fails. */
+  readonly journal?: Journal;
 }
 
 /** Sees each plan before it is acted on, and may throw to stop it. */

@@ -9,8 +9,10 @@ import type { Existing, Run } from "../set";
 import { entriesOf, ownershipPatch } from "../update/managed-fields";
 import { READY, type Verdict, waitUntil } from "../wait/wait";
 import { type Execution, requireApproved } from "./execution";
+import { journalled } from "./journal";
 
-export async function patch(run: Execution, { ref, source, live: seen }: Patch): Promise<Existing> {
+export async function patch(run: Execution, step: Patch): Promise<Existing> {
+  const { ref, source, live: seen } = step;
   const type = await awaitType(run.client, source, run.client.patience.until);
   const verdict = (live: LiveObject | undefined): Verdict =>
     live ? READY : { state: "waiting", detail: "It does not exist, and a patch never creates its object." };
@@ -20,7 +22,9 @@ export async function patch(run: Execution, { ref, source, live: seen }: Patch):
       "The object to patch did not appear within the timeout. Check its name, or what should make it.",
     );
   if (!seen) requireApproved(run.approval, [comparePatch(run.set, source, outcome.live)].filter(isPatch));
-  const live = await sendPatch(run.client, run.set, source, { type, live: outcome.live });
+  const live = await journalled(run.journal, type, { ...step, live: outcome.live }, ({ live: current }) =>
+    sendPatch(run.client, run.set, source, { type, live: current }),
+  );
   await giveUpFields(run, { type, ref }, live, patchManager(run.set, source));
   run.report({ type: "patched", object: ref });
   return { type, live };

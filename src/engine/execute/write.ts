@@ -16,6 +16,7 @@ import { awaitGone } from "../wait/await-gone";
 import { isRedefined, letCollectorForget } from "../wait/collector";
 import { startDeletion } from "./delete";
 import { type Execution, requireApproved } from "./execution";
+import { journalled, noteDisplaced } from "./journal";
 import { sparingClaims } from "./spare-claims";
 
 /** How long the server may take to act on a Role, a CRD or a quota that this run has just written. */
@@ -33,6 +34,7 @@ export async function write(run: Execution, planned: Write): Promise<Existing | 
   const settledAt = Date.now() + SETTLING_MS;
   const compareAgain = async (): Promise<Write | Settled> =>
     plan.comparer.compare({ ...planned.source, type }, await client.get(type, planned.ref));
+  for (const step of planned.displaces ?? []) noteDisplaced(run.journal, step);
   const displaced = await Promise.all(
     (planned.displaces ?? []).map((step) => startDeletion(run, step.type, step, false)),
   );
@@ -46,7 +48,9 @@ export async function write(run: Execution, planned: Write): Promise<Existing | 
     if (step.action === "refuse") throw new ManifestsError(step.reason ?? "");
     if (step.action === "skip" || (isWrite(step) && step.source.isShared && !approval.covers(step))) return undefined;
     try {
-      const live = isWrite(step) ? await send(run, type, step) : step.live;
+      const live = isWrite(step)
+        ? await journalled(run.journal, type, step, (each) => send(run, type, each))
+        : step.live;
       run.report({ type: EVENTS[planned.action], object: step.ref });
       return live && { type, live };
     } catch (error) {
@@ -80,7 +84,11 @@ async function send(run: Execution, type: ResourceType, step: Write): Promise<Li
 }
 
 /** Deletes the object that is being replaced, or waits for one that is going anyway. */
-async function makeWay(run: Execution, type: ResourceType, step: Write & { readonly live: LiveObject }): Promise<void> {
+export async function makeWay(
+  run: Execution,
+  type: ResourceType,
+  step: Write & { readonly live: LiveObject },
+): Promise<void> {
   const { ref, live, body } = step;
   await sparingClaims(run, live.metadata.deletionTimestamp ? [] : [live], async () => {
     const lingering = await startDeletion(run, type, step, false);

@@ -7,6 +7,7 @@ import { timeoutMs, type WaitFor } from "../options";
 import { awaitFirstStatus, dueForStatus } from "./first-status";
 import { podReasons } from "./pod-reasons";
 import { readinessOf } from "./readiness";
+import { reportingReasons } from "./report-reasons";
 import type { Target } from "../read/scopes";
 import type { Run } from "../set";
 import { type Outcome, type Verdict, waitUntil } from "./wait";
@@ -21,7 +22,11 @@ export interface Present extends Target, Manifest {
 const EXPLAINED = 20;
 
 /** Waits until the objects are ready, and says which is not and why. */
-export async function awaitReady(
+export function awaitReady(run: Run, objects: readonly Present[], onReady?: (object: Present) => void): Promise<void> {
+  return reportingReasons(run, objects, (reporting) => awaitInTurn(reporting, objects, onReady));
+}
+
+async function awaitInTurn(
   run: Run,
   objects: readonly Present[],
   onReady: (object: Present) => void = () => undefined,
@@ -93,7 +98,7 @@ async function explain(run: Run, { target, live, state, detail }: Outcome<Presen
       target.ref.kind === "Job" ? "Mend the cause. The next apply runs it again." : "Mend the cause and apply again.";
   const lines = [
     `${state === "failed" ? "It failed" : `It is not ready after ${seconds} seconds`}. ${detail}`,
-    ...(live ? await podReasons(run.client, live) : []),
+    ...(live ? await podReasons(run.client, live) : []).map(({ line }) => line),
     fix,
   ];
   return { where: target.locate() || undefined, object: describe(target.ref), message: lines.join("\n") };

@@ -5,8 +5,15 @@ import { childOf, isObject, type Json, listAt, stringAt, valueAt } from "../../c
 const PODS_READ = 50;
 const REASONS_SHOWN = 3;
 
-/** Why the Pods of a workload are not ready, as lines. It gives none if they cannot be read. */
-export async function podReasons(client: KubeClient, workload: LiveObject): Promise<string[]> {
+export interface PodReason {
+  /** Such as `ImagePullBackOff`, with its message. */
+  readonly reason: string;
+  /** The same, with the Pod and the container. */
+  readonly line: string;
+}
+
+/** Why the Pods of a workload are not ready. It gives none if they cannot be read. */
+export async function podReasons(client: KubeClient, workload: LiveObject): Promise<PodReason[]> {
   const labels = valueAt(workload, ["spec", "selector", "matchLabels"]);
   let pods = workload.kind === "Pod" ? [workload] : [];
   if (isObject(labels)) {
@@ -22,11 +29,15 @@ export async function podReasons(client: KubeClient, workload: LiveObject): Prom
         () => [],
       );
   }
-  const podsByReason = new Map(pods.flatMap((pod) => reasonsOf(pod).map((reason) => [reason, pod.metadata.name])));
-  return [...podsByReason].slice(0, REASONS_SHOWN).map(([reason, name]) => `Pod ${name}: ${reason}`);
+  const distinct = new Map(
+    pods.flatMap((pod) =>
+      reasonsOf(pod).map(({ reason, line }) => [line, { reason, line: `Pod ${pod.metadata.name}: ${line}` }]),
+    ),
+  );
+  return [...distinct.values()].slice(0, REASONS_SHOWN);
 }
 
-function reasonsOf(pod: LiveObject): string[] {
+function reasonsOf(pod: LiveObject): PodReason[] {
   const said = (state: Json | undefined): string =>
     [stringAt(state, ["reason"]), stringAt(state, ["message"])].filter(Boolean).join(": ");
   const containers = [
@@ -41,13 +52,18 @@ function reasonsOf(pod: LiveObject): string[] {
     const parts = [said(waiting), code ? `${stringAt(ended, ["reason"])}, exit code ${String(code)}` : ""].filter(
       Boolean,
     );
+    const reason = parts.join("; ");
     return childOf(container, "ready") || parts.length === 0
       ? []
-      : [`container ${stringAt(container, ["name"])}: ${parts.join("; ")}`];
+      : [{ reason, line: `container ${stringAt(container, ["name"])}: ${reason}` }];
   });
   if (ofContainers.length > 0) return ofContainers;
   const unmet = listAt(pod, ["status", "conditions"]).filter(
     (each) => childOf(each, "status") === "False" && childOf(each, "reason") !== "PodCompleted",
   );
-  return unmet.map(said).filter(Boolean).slice(0, 1);
+  return unmet
+    .map(said)
+    .filter(Boolean)
+    .slice(0, 1)
+    .map((reason) => ({ reason, line: reason }));
 }

@@ -54,7 +54,10 @@ export class CleanupResource implements Resource<CleanupState, DestroyPrivate> {
     let left: Result = { state: prior, private: { onDestroy: kept.onDestroy } };
     try {
       if (!(await this.find(prior))?.names.length) return { state: null, private: {} };
-      const run = { client: session.forWriting(timeoutMs({}), false), report: reportTo(call) };
+      const run = call.progress.follow("clean-up", {
+        client: session.forWriting(timeoutMs({}), false),
+        report: reportTo(call),
+      });
       const approval = new Approval([...(kept.onDestroy?.effects ?? []), ...session.listedForDestroy]);
       for (const isLast of [false, true]) await sweepAbandoned(session, run, this.searchOf(prior, isLast), approval);
       const rest = await this.find(prior);

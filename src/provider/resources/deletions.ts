@@ -80,7 +80,10 @@ export class DeletionsResource implements Resource<DeletionsState> {
     const { effects = [], abandoned = [] } = this.session.approved.get(DELETIONS_RESOURCE) ?? {};
     if (!config || typeof config.stack !== "string") return { state: planned, private: {} };
     if (effects.length > 0) {
-      const run = { client: this.session.forWriting(timeoutMs({}), false), report: reportTo(call) };
+      const run = call.progress.follow("deletions", {
+        client: this.session.forWriting(timeoutMs({}), false),
+        report: reportTo(call),
+      });
       const search = { stateId: config.stack, isFormerInstance: (name: string) => abandoned.includes(name) };
       await sweepAbandoned(this.session, run, search, new Approval(effects));
     }

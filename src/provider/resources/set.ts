@@ -7,6 +7,7 @@ import {
   isWrite,
   type Plan,
   type ProgressEvent,
+  RolledBack,
   type Run,
   type Snapshot,
   timeoutMs,
@@ -175,18 +176,25 @@ export class SetResource implements Resource<SetState, SetPrivate> {
       snapshot = session.reads.take(subject.set);
       // A cluster that replaces another needs the same patience as a new one.
       const run = this.runOf(call, subject, !prior || isUnread === true, written);
-      const done = await apply({ ...run, client: warnings.on(run.client) }, () => new Approval(effects), snapshot);
+      const approve = (final: Plan): Approval => {
+        call.progress.expect(final);
+        return new Approval(effects);
+      };
+      const done = await apply({ ...run, client: warnings.on(run.client) }, approve, snapshot);
       const { stateId } = run.policy;
       if (stateId !== undefined && tookAnything(done)) await sweepAbandoned(session, run, { stateId });
       recordFileOf(config).remove();
       return { state: { ...state, result: "applied" }, private: left };
     } catch (error) {
+      const isUndone = error instanceof RolledBack && error.isComplete;
+      if (isUndone) written.length = 0;
       call.fail(
         `The set ${nameOf(state)} was not applied${written.length > 0 ? " in full" : ""}`,
         error,
         !applied && written.length > 0 ? howToResume(state, snapshot) : undefined,
       );
-      return { state: applied && afterFailedUpdate(applied, state, subject?.set, written), private: left };
+      const after = applied && afterFailedUpdate(applied, state, subject?.set, written);
+      return { state: after && isUndone ? { ...after, result: applied.result } : after, private: left };
     } finally {
       for (const { summary, detail } of warnings.notices(shown)) call.warn(`${summary} (set ${nameOf(state)})`, detail);
     }
@@ -212,8 +220,10 @@ export class SetResource implements Resource<SetState, SetPrivate> {
     const warn = reportTo(call, ` (set ${set.name})`);
     const report = (event: ProgressEvent): void => {
       if (event.type === "notice") warn(event);
-      else if (["created", "updated", "replaced", "patched"].includes(event.type)) written.push(event.object);
+      else if ("object" in event && ["created", "updated", "replaced", "patched"].includes(event.type))
+        written.push(event.object);
     };
-    return { client: this.session.forWriting(timeoutMs(set.options), isFirstApply), set, policy, report };
+    const client = this.session.forWriting(timeoutMs(set.options), isFirstApply);
+    return { set, policy, ...call.progress.follow(set.name, { client, report }) };
   }
 }

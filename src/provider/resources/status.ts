@@ -1,4 +1,4 @@
-import { locateAll, READY, type Target, type Verdict, waitUntil } from "../../engine";
+import { locateAll, READY, type Run, type Target, type Verdict, waitUntil } from "../../engine";
 import type { KubeClient, LiveObject } from "../../kube/client";
 import { backoffMs, pause } from "../../kube/requester";
 import { toJson } from "../../common/json";
@@ -83,9 +83,12 @@ export class StatusResource implements Resource<StatusState> {
   async apply(call: Call, { prior, planned }: Proposal<StatusState, object>): Promise<Result> {
     if (!planned || typeof valueOf(planned) === "string") return { state: planned, private: {} };
     const { path, sensitive, ...ref } = this.queryOf(call, planned);
-    const client = this.session.forWriting(planned.timeout * 1000, prior === null);
-    const target = await awaitKind(client, ref);
-    const live = target && (await awaitValue(client, target, path));
+    const run = call.progress.follow("live value", {
+      client: this.session.forWriting(planned.timeout * 1000, prior === null),
+      report: () => undefined,
+    });
+    const target = await awaitKind(run, ref);
+    const live = target && (await awaitValue(run, target, path));
     const value = valueIn(live, path);
     if (value !== undefined) return { state: withValue(planned, value), private: {} };
     const message = live
@@ -121,22 +124,30 @@ async function locate(client: KubeClient, ref: ObjectRef): Promise<Target | unde
 }
 
 /** A controller may have yet to install the kind's CRD. */
-async function awaitKind(client: KubeClient, ref: ObjectRef): Promise<Target | undefined> {
+async function awaitKind(
+  { client, report }: Pick<Run, "client" | "report">,
+  ref: ObjectRef,
+): Promise<Target | undefined> {
   for (let attempt = 0; ; attempt++) {
     const target = await locate(client, ref);
     if (target || Date.now() >= client.patience.until) return target;
+    report({ type: "waiting", object: ref, detail: "The cluster does not serve its kind yet" });
     await pause(backoffMs(attempt), client.patience.signal);
     client.discovery.forget(ref.apiVersion);
   }
 }
 
 /** The object, once the path has a value or the time is up. If it has one already, that takes no right but `get`. */
-async function awaitValue(client: KubeClient, target: Target, path: string): Promise<LiveObject | undefined> {
+async function awaitValue(
+  run: Pick<Run, "client" | "report">,
+  target: Target,
+  path: string,
+): Promise<LiveObject | undefined> {
   const verdict = (live: LiveObject | undefined): Verdict =>
     valueIn(live, path) === undefined
       ? { state: "waiting", detail: live ? `${path} has no value yet` : "It does not exist yet" }
       : READY;
-  const live = await client.get(target.type, target.ref);
-  const [outcome] = await waitUntil({ client, report: () => undefined }, [{ ...target, live, verdict }]);
+  const live = await run.client.get(target.type, target.ref);
+  const [outcome] = await waitUntil(run, [{ ...target, live, verdict }]);
   return outcome?.live;
 }
