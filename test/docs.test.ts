@@ -2,9 +2,7 @@ import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import path from "node:path";
 import { globSync } from "tinyglobby";
 import { expect, test } from "vitest";
-import { APPLY_ENTRIES } from "../src/engine/check-options";
-import { CONNECTION_ENTRIES } from "../src/connection/check";
-import { sourceEntries } from "../src/sources/options";
+import { publicOptions, reference } from "../scripts/reference";
 import { folder, ROOT, run } from "./support/programs";
 
 const pages = globSync(["README.md", "docs/*.md"], { cwd: ROOT }).map((file) => ({
@@ -12,12 +10,15 @@ const pages = globSync(["README.md", "docs/*.md"], { cwd: ROOT }).map((file) => 
   text: readFileSync(path.join(ROOT, file), "utf8"),
 }));
 
+const options = publicOptions();
+
 /** What an excerpt may take for granted. */
 const SURROUNDINGS = `
 import { ref, TerraformOutput, TerraformResource, TerraformStack } from "cdktf";
 import { Cluster, Manifests } from "cdktf-manifests";
 import { expect, test } from "vitest";
-declare const cluster: Cluster, stack: TerraformStack, accessEntry: TerraformResource, role: { arn: string };
+declare const cluster: Cluster, blue: Cluster, green: Cluster, stack: TerraformStack;
+declare const accessEntry: TerraformResource, nodes: TerraformResource, role: { arn: string };
 declare const host: string, clusterCaCertificate: string;
 declare const eks: import("@cdktf/provider-aws/lib/eks-cluster").EksCluster;
 `;
@@ -28,7 +29,15 @@ function asProgram(code: string) {
   return `${imports}${SURROUNDINGS}export async function excerpt(this: TerraformStack) {\n${body}\n}`;
 }
 
-test("the code in the README and the docs compiles against the built package", async () => {
+/** Each example in the hover text, as a value of its option. */
+const examples = [
+  'import { TerraformIterator } from "cdktf";',
+  ...options.flatMap(({ entry, owner, name, example }, index) =>
+    example ? `const _${index}: import("${entry}").${owner}["${name}"] = ${example};` : [],
+  ),
+].join("\n");
+
+test("the code in the README, the docs and the hover text compiles against the built package", async () => {
   const programs = pages.flatMap(({ file, text }) =>
     [...text.matchAll(/```ts\n(.*?)```/gs)].map(([, code], index) => [
       `${path.basename(file)}.${index}.ts`,
@@ -42,10 +51,15 @@ test("the code in the README and the docs compiles against the built package", a
     skipLibCheck: true,
     module: "preserve",
     target: "es2022",
-    types: [],
+    types: ["node"],
+    typeRoots: [`${ROOT}/node_modules/@types`],
     paths: { "*": [`${ROOT}/node_modules/*`] },
   };
-  const root = folder({ ...Object.fromEntries(programs), "tsconfig.json": JSON.stringify({ compilerOptions }) });
+  const root = folder({
+    ...Object.fromEntries(programs),
+    "examples.ts": examples,
+    "tsconfig.json": JSON.stringify({ compilerOptions }),
+  });
   mkdirSync(`${root}/node_modules`);
   symlinkSync(ROOT, `${root}/node_modules/cdktf-manifests`);
   expect(await run(process.execPath, [`${ROOT}/node_modules/typescript/bin/tsc`], { cwd: root })).toMatchObject({
@@ -54,13 +68,16 @@ test("the code in the README and the docs compiles against the built package", a
   });
 });
 
-test("the reference has every option", () => {
-  const { text } = pages.find(({ file }) => file === "docs/reference.md")!;
-  expect(
-    Object.keys({ ...CONNECTION_ENTRIES, ...APPLY_ENTRIES, ...sourceEntries() }).filter(
-      (name) => !text.includes(`\`${name}\``),
-    ),
-  ).toEqual([]);
+test("every option has hover text, and an optional one names its default", () => {
+  expect(options.length).toBeGreaterThan(100);
+  const lacking = options.filter((option) => !option.text || (!option.isRequired && !option.default));
+  expect(lacking.map(({ owner, name }) => `${owner}.${name}`)).toEqual([]);
+});
+
+test("the reference has every option, as `npm run docs` writes it", async () => {
+  const { page, unlisted } = await reference(options);
+  expect(unlisted.map(({ owner, name }) => `${owner}.${name}`)).toEqual([]);
+  expect(pages.find(({ file }) => file === "docs/reference.md")!.text).toBe(page);
 });
 
 test("every link leads to a file and a heading", () => {

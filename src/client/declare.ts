@@ -17,7 +17,10 @@ import { sourceEntries, type SourceOptions } from "../sources/options";
 
 /** A set to compare or apply. */
 export interface SetOptions extends SourceOptions, ApplyOptions {
-  /** The set's name in the cluster. */
+  /**
+   * The set's name in the cluster: a DNS subdomain of at most 200 characters. A later apply under the same name prunes
+   * what has left the set.
+   */
   readonly name: string;
 }
 

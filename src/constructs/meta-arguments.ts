@@ -6,7 +6,7 @@ import { options } from "../common/shape";
 
 // Terraform's meta-arguments reach a resource as props, as properties and as overrides. These read the outcome.
 
-/** Terraform's meta-arguments. The `kubernetes_manifest` engine refuses them. */
+/** Terraform's meta-arguments. The `kubernetes_manifest` engine refuses `count`, `forEach` and `preventDestroy`. */
 export interface MetaArguments {
   /**
    * Makes this many sets, named `NAME--0` and so on. Let each object's name or namespace depend on the index.

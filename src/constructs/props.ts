@@ -26,7 +26,13 @@ export interface ManifestsProps extends SourceOptions, ApplyOptions, MetaArgumen
    * @default - the cluster's `dependsOn`, which always counts
    */
   readonly dependsOn?: readonly Dependency[];
-  /** The addresses of resources, such as `kubectl_manifest.web`, whose objects this set takes over. @default - none */
+  /**
+   * Addresses of `kubernetes_*`, `kubectl_manifest`, `k8s_manifest` or `helm_release` resources, or of modules, that
+   * you have removed from the stack. One apply makes Terraform forget them and this set take their objects over, with
+   * nothing deleted. Then the option can go.
+   * @example ["kubectl_manifest.web", "helm_release.ingress", "module.legacy"]
+   * @default - none
+   */
   readonly migrateFrom?: readonly string[];
 }
 

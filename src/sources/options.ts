@@ -5,8 +5,9 @@ import { formatted, mapOf, namespaceName, options, text } from "../common/shape"
 
 /** A file on the web. It is fetched once, and then read from the user's cache. */
 export interface UrlSource {
+  /** The `https://` address of a YAML or JSON file. */
   readonly url: string;
-  /** The file's SHA-256, in hex. */
+  /** The file's SHA-256, as `sha256sum` prints it. Synth fails if the file differs. */
   readonly sha256: string;
 }
 
@@ -50,27 +51,64 @@ export interface HelmSource {
 
 /** Where a set's objects come from. The sources combine. */
 export interface SourceOptions {
-  /** Files, folders (with their subfolders) and globs. @default - none */
+  /**
+   * YAML and JSON files, folders and globs, relative to the working directory of synth. A folder includes its
+   * subfolders. A path that matches nothing is an error.
+   * @example ["k8s/shop/", "k8s/crds/*.yaml"]
+   * @default - none
+   */
   readonly files?: readonly string[];
-  /** YAML or JSON text. @default - none */
+  /**
+   * YAML or JSON text, or a list of texts. Each may hold several documents, and Terraform references.
+   * @default - none
+   */
   readonly yaml?: string | readonly string[];
-  /** Plain objects, or those of a cdk8s chart. @default - none */
+  /**
+   * Objects as plain data, which may hold Terraform references. For a cdk8s chart, give `chart.toJson()`.
+   * @example [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "web" }, data: { MODE: "live" } }]
+   * @default - none
+   */
   readonly objects?: readonly object[];
-  /** @default - none */
+  /**
+   * Files on the web, each pinned by its checksum. Synth fetches one once, and then reads it from the user's cache.
+   * @default - none
+   */
   readonly urls?: readonly UrlSource[];
-  /** Folders, rendered by `kustomize build`. @default - none */
+  /**
+   * Folders with a `kustomization.yaml`. Synth renders them with `kustomize`, or else with `kubectl`.
+   * @example ["k8s/overlays/prod"]
+   * @default - none
+   */
   readonly kustomize?: readonly string[];
   /** Helm charts. Each is a release of its own, with hooks and a history. @default - none */
   readonly helm?: readonly HelmSource[];
-  /** Partial objects, applied to things that someone else made. @default - none */
+  /**
+   * Changes some fields of objects that someone else made. Each patch has `apiVersion`, `kind`, `metadata.name` and
+   * those fields. Its object is never created or deleted, and keeps the values when the patch is removed.
+   * @example [{ apiVersion: "apps/v1", kind: "Deployment", metadata: { name: "coredns" }, spec: { replicas: 3 } }]
+   * @default - none
+   */
   readonly patches?: readonly object[];
-  /** For namespaced objects that name none. @default - the cluster's */
+  /**
+   * The namespace of the charts, and of the objects that need one and name none.
+   * @default - the cluster's `namespace`
+   */
   readonly namespace?: string;
-  /** Also makes that Namespace, unless it exists. @default false */
+  /** Makes `namespace`, unless it exists. Several sets may ask for the same one. @default false */
   readonly createNamespace?: boolean;
-  /** Replaces `${NAME}` inside strings, for these names only. @default - none */
+  /**
+   * Replaces `${NAME}` in the manifests' strings and keys, for these names only. A value is text, a number, a boolean
+   * or a Terraform reference. A name that nothing uses is an error.
+   * @example { IMAGE_TAG: "1.28", REPLICAS: 3 }
+   * @default - none
+   */
   readonly variables?: Readonly<Record<string, unknown>>;
-  /** Edits or drops each object before it is checked. @default - none */
+  /**
+   * Called at synth with each object, before it is checked. It may edit the object in place, return another, or return
+   * `null` or `false` to drop it.
+   * @example (object) => (object.kind === "PodDisruptionBudget" ? null : object)
+   * @default - none
+   */
   readonly transform?: Transform;
 }
 
