@@ -143,13 +143,20 @@ describe.concurrent("an edit", () => {
       spec: { properties: { size, note: { type: "string" }, mode: { type: "string", default: "fast" } } },
     });
     definition.spec.versions.push({ ...old.spec.versions[0], storage: false });
-    await box.project.set([old, widget(group, "w", { size: 1, note: "old" }, "v1beta1")]).apply();
+    await box.project.set([definition, widget(group, "w", { size: 1, note: "old" }, "v1beta1")]).apply();
+    // A controller that still speaks the old version.
+    await box.kubectl(
+      `patch widgets.v1beta1.${group}.example.com w --subresource=status --type=merge -p {"status":{"seen":true}}`,
+    );
     const uids = await box.uids(widget(group, "w", {}, "v1beta1"));
     await box.project.set([definition, widget(group, "w", { size: 2 })], { timeout: 20 }).apply();
     await box.project.set([definition, widget(group, "w", { size: 3, mode: "slow" })], { timeout: 20 }).apply();
     const live = await box.get(widget(group, "w"));
     expect([live.spec, live.metadata.uid]).toEqual([{ size: 3, mode: "slow" }, ...uids]);
-    expect(live.metadata.managedFields.map(({ apiVersion }: any) => apiVersion)).toEqual([live.apiVersion]);
+    expect(live.metadata.managedFields.map(({ apiVersion }: any) => apiVersion)).toEqual([
+      live.apiVersion,
+      live.apiVersion,
+    ]);
     await box.project.expectEmptyPlan();
   });
 
