@@ -116,11 +116,14 @@ function shownChanges(stack: SynthesizedStack, { config, applied }: StackSet, ma
     const entries = Object.entries(values ?? {}).filter(([name]) => hidden.has(name));
     redactor.hide(() => new Values(Object.fromEntries(entries)).labelled());
   }
+  // A chart may compute anything from its values, so that no part of its objects is safe to show.
+  const hasHiddenValues =
+    hidden.size > 0 || Object.keys(config.secret_values ?? {}).some((name) => !stack.isPublic(name));
   return made.steps.flatMap((step) => {
-    const entry =
-      (isWrite(step) || isPatch(step)) && config[isWrite(step) ? "objects" : "patches"]?.[step.source.declaredAs ?? ""];
-    const template = entry ? (wholeBodyOf(entry) ?? (fromJson(entry) as KubeObject)) : undefined;
-    return changesIn({ ...made, steps: [step] }, true).map((change) =>
+    const source = isWrite(step) || isPatch(step) ? step.source : undefined;
+    const entry = config[isPatch(step) ? "patches" : "objects"]?.[source?.declaredAs ?? ""];
+    const template = entry ? (wholeBodyOf(entry) ?? (fromJson(entry) as KubeObject)) : source?.object;
+    return changesIn({ ...made, steps: [step] }, !(source?.release && hasHiddenValues)).map((change) =>
       withReferencesHidden(change, template, hidden, redactor),
     );
   });

@@ -100,6 +100,11 @@ export class History {
     await Promise.all([this.write(client, withStatus(release, "deployed"), signature), ...others.map(retire)]);
   }
 
+  /** Takes `begin` back, unless the revision was there before. */
+  async abandon(client: KubeClient, release: Release): Promise<void> {
+    if (!this.revisions.some(({ version }) => version === release.version)) await this.delete(client, release);
+  }
+
   async noteUninstalling(client: KubeClient): Promise<void> {
     if (this.last) await this.write(client, withStatus(await this.load(client, this.last), "uninstalling"));
   }
@@ -134,7 +139,7 @@ export class History {
     this.secrets.set(release.version, made);
   }
 
-  private async delete(client: KubeClient, revision: Revision): Promise<void> {
+  private async delete(client: KubeClient, revision: Pick<Revision, "version">): Promise<void> {
     const metadata = this.secretOf(revision)?.metadata;
     if (metadata) await client.delete(SECRETS, metadata, { preconditions: { uid: metadata.uid } });
   }

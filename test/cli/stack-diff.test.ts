@@ -4,6 +4,7 @@ import { Manifests } from "../../src";
 import { cli } from "../support/cli";
 import { useControlPlane } from "../support/cluster";
 import { inHcl } from "../support/hcl";
+import { chart, chartBox } from "../support/helm";
 import { configMap, secret } from "../support/objects";
 import type { Project } from "../support/project";
 
@@ -84,6 +85,22 @@ describe.concurrent("diff --stack", () => {
       );
       expect(stdout).not.toContain("hunter");
     }
+  });
+
+  test("renders charts, and only names the objects of one whose values may be sensitive", async () => {
+    const box = chartBox(await cluster.sandbox());
+    const location = chart([configMap("a", { key: "{{ .Values.key | upper }}" })]);
+    await box.release(location, { key: "old" }).apply();
+    expect(await diff(box.project)).toMatchObject({ code: 0, stderr: "" });
+    expect((await diff(box.release(location, { key: "new" }))).stdout).toMatch(/- {2}key: OLD\n\+ {2}key: NEW/);
+
+    box.synth((stack, cluster) => {
+      const key = new TerraformVariable(stack, "key", { sensitive: true }).stringValue;
+      new Manifests(stack, "app", { cluster, helm: [{ chart: location, releaseName: "web", values: { key } }] });
+    });
+    const { stdout } = await diff(box.project, [], { TF_VAR_key: "hunter2" });
+    expect(stdout).toContain(`update ConfigMap ${box.namespace}/a`);
+    expect(stdout).not.toMatch(/hunter/i);
   });
 
   test("reads a stack in HCL, and the instances of a repeated set", async () => {

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { connect } from "../../src/client";
 import { cli, connectionFlags, startCli } from "../support/cli";
 import { type Sandbox, useControlPlane } from "../support/cluster";
+import { chart, chartBox, hook } from "../support/helm";
 import {
   claim,
   configMap,
@@ -188,6 +189,19 @@ describe.concurrent("rollbackOnFailure", () => {
       [{ nodePort: 30123 }],
       undefined,
     ]);
+  });
+
+  test("a chart whose last hook fails goes back to the revision in use", async () => {
+    const box = chartBox(await cluster.sandbox());
+    const check = hook("post-upgrade", job("check", { image: "task:{{ .Values.tag }}" }));
+    const location = chart([configMap("a", { tag: "{{ .Values.tag }}" }), check]);
+    const release = (tag: string) => box.release(location, { tag }, { rollbackOnFailure: true });
+    await release("one").apply();
+    expect((await release("failing").applyFails()).text).toMatch(
+      /post-upgrade hook failed.*Pod check-\S+ container.*was rolled back\./,
+    );
+    expect([(await box.get(configMap("a"))).data, await box.history()]).toEqual([{ tag: "one" }, ["1 deployed"]]);
+    await release("one").expectEmptyPlan();
   });
 
   test("a namesake that someone else made meanwhile is not deleted", async () => {

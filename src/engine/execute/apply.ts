@@ -14,7 +14,7 @@ import { Snapshot } from "../read/snapshot";
 import { labelOf, parseLabel, type Run } from "../set";
 import { destroy } from "./destroy";
 import { type Approve, type Execution, requireApproved } from "./execution";
-import { finishReleases, removeWithReleases } from "./releases";
+import { finishReleases, removeWithReleases, runPostHooks } from "./releases";
 import type { Journal } from "./journal";
 import { rollBack } from "./roll-back";
 import { Rollout } from "./rollout";
@@ -121,14 +121,15 @@ async function recordIntent({ client, set, plan }: Execution): Promise<boolean> 
 
 async function execute(execution: Execution): Promise<void> {
   const { client, set, plan } = execution;
-  const journal: Journal = new Map();
-  const rollout = new Rollout(set.options.rollbackOnFailure ? { ...execution, journal } : execution);
+  let journal: Journal | undefined = set.options.rollbackOnFailure ? new Map() : undefined;
+  const rollout = new Rollout({ ...execution, journal });
   try {
     await rollout.writeAll();
     await Promise.all([rollout.awaitAll(), strikeFromFormerSets(execution)]);
-    await finishReleases(execution);
+    await runPostHooks(execution);
     // The new version is up, and what is pruned from here on could not be brought back.
-    journal.clear();
+    journal = undefined;
+    await finishReleases(execution);
     // Pruning comes last, so that what is being replaced serves until its successor is ready.
     const pending = await removeWithReleases(execution, plan.steps.filter(isRemoval));
     const after = inventoryAfter(plan, { members: rollout.members, pending, finished: rollout.finished });
@@ -138,8 +139,7 @@ async function execute(execution: Execution): Promise<void> {
       after,
     );
   } catch (error) {
-    if (journal.size > 0 && !client.patience.signal?.aborted)
-      throw await rollBack(execution, journal, error, rollout.finished);
+    if (journal && !client.patience.signal?.aborted) throw await rollBack(execution, journal, error, rollout.finished);
     // Without this, a Job that did complete would run again.
     if (Object.keys(rollout.finished).length > 0) {
       const lastWriter = client.with({ signal: AbortSignal.timeout(LAST_WRITE_MS), until: Infinity });

@@ -15,6 +15,7 @@ import { type Existing, labelOf, type Run } from "../set";
 import { awaitGone } from "../wait/await-gone";
 import { podReasons } from "../wait/pod-reasons";
 import { readinessOf } from "../wait/readiness";
+import { reportingReasons } from "../wait/report-reasons";
 import { READY, type Verdict, waitUntil } from "../wait/wait";
 import type { Execution } from "./execution";
 
@@ -53,8 +54,11 @@ async function runHook(run: Run, hook: Hook): Promise<Existing> {
   const made = { type, live: await client.apply(type, foldStringData(object)) };
   run.report({ type: "created", object: refOf(object) });
   const target = { ...made, ref: refOf(object), verdict: (live?: LiveObject) => verdictOn(made.live, live) };
-  const [outcome] = await waitUntil(run, [target]);
-  if (outcome?.state === "ready") return made;
+  const [outcome] = await reportingReasons(run, [target], (reporting) => waitUntil(reporting, [target]));
+  if (outcome?.state === "ready") {
+    run.report({ type: "ready", object: target.ref });
+    return made;
+  }
 
   const reasons = outcome?.live ? await podReasons(client, outcome.live) : [];
   if (isDeletedOn("hook-failed", object)) await deleteHooks(run, [made]).catch(problemsOf);
@@ -62,7 +66,9 @@ async function runHook(run: Run, hook: Hook): Promise<Existing> {
   const fix = hook.event.endsWith("delete")
     ? "Mend the cause and run again. To go on without it, first run helm uninstall --no-hooks."
     : "Mend the cause and apply again, which runs it again.";
-  throw new ManifestsError([`This ${hook.event} hook ${cause}. ${outcome?.detail ?? ""}`, ...reasons, fix].join("\n"));
+  throw new ManifestsError(
+    [`This ${hook.event} hook ${cause}. ${outcome?.detail ?? ""}`, ...reasons.map(({ line }) => line), fix].join("\n"),
+  );
 }
 
 /** What the hooks of the releases that go have left. It is the set's own, and so does not hold a Namespace. */

@@ -38,12 +38,19 @@ export async function beginReleases(run: Execution): Promise<void> {
   }
 }
 
-/** Runs the hooks that come once the objects are ready, and records each revision as the one in use. */
+/** Runs the hooks that come once the objects are ready. */
+export async function runPostHooks(run: Execution): Promise<void> {
+  for (const { ref, change } of revisionsOf(run)) await runEvent(run, ref, `post-${change}`);
+}
+
+/** Records each revision as the one in use. */
 export async function finishReleases(run: Execution): Promise<void> {
-  for (const { ref, change, history, release, signature } of revisionsOf(run)) {
-    await runEvent(run, ref, `post-${change}`);
-    await history.finish(run.client, release, signature);
-  }
+  for (const { history, release, signature } of revisionsOf(run)) await history.finish(run.client, release, signature);
+}
+
+/** After a rollback, the revision that was in use is so again, and no later one is left to finish. */
+export async function abandonReleases(run: Execution): Promise<void> {
+  await Promise.all(revisionsOf(run).map(({ history, release }) => history.abandon(run.client, release)));
 }
 
 /** Carries out removals between the delete hooks of the releases that go. Gives what has to stay in the inventory. */

@@ -17,6 +17,7 @@ import { hasReadiness, readinessOf } from "../wait/readiness";
 import { remove } from "./delete";
 import type { Execution } from "./execution";
 import type { Journal, JournalEntry } from "./journal";
+import { abandonReleases } from "./releases";
 import { isHandedOver, restore } from "./restore";
 
 /** An apply that failed and was rolled back. Its first problems are the cause of the failure. */
@@ -63,7 +64,9 @@ class Rollback {
     const options = { ...set.options, forceDestroy: false, waitFor: [] };
     const context = { set: { ...set, options }, client: client.with({ until: Date.now() + timeoutMs(options) }) };
     const basis = { ...plan.basis, ...context, snapshot: new Snapshot(set) };
-    this.run = { ...rest, ...context, plan: { ...plan, basis, steps: [] }, report };
+    // Nothing that the plan listed for deletion may go now.
+    const steps = plan.steps.filter(({ action }) => action === "record");
+    this.run = { ...rest, ...context, plan: { ...plan, basis, steps }, report };
     report({ type: "rolling back" });
   }
 
@@ -88,6 +91,7 @@ class Rollback {
     const { client, set, plan } = this.run;
     const { inventory: earlier } = plan.basis;
     const members = uniqueRefs([...(earlier?.members ?? []), ...this.remaining]);
+    if (this.problems.length === 0) await this.attempt(undefined, () => abandonReleases(this.run));
     const edit = (during: Inventory): Inventory | undefined => {
       if (this.problems.length > 0) return { ...during, finished };
       return earlier || members.length > 0 ? { ...(earlier ?? during), members, finished } : undefined;

@@ -62,6 +62,7 @@ class Lease {
               `${holder} is writing the set ${labelOf(this.run.set)}, and did not finish within the timeout. Run again when it has.`,
             );
           }
+          this.client.patience.onRetry?.(`${holder} is writing the set`);
           await pause(POLL_MS, this.client.patience.signal);
           continue;
         }
