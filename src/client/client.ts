@@ -32,8 +32,9 @@ import { changesIn, type ObjectChange } from "./changes";
 import { declarationsIn, declare, type MoreSources, type SetOptions } from "./declare";
 
 export interface RunOptions {
-  /** Stops the run promptly and releases its lease. The next run finishes the job. */
+  /** Stops the call promptly and releases the set's Lease. The next run finishes the job. @default - none */
   readonly signal?: AbortSignal;
+  /** Is told of each object that is written, awaited or removed, and of each warning. @default - none */
   readonly onProgress?: (event: ProgressEvent) => void;
   /** @internal */
   readonly moreSources?: MoreSources;
@@ -48,11 +49,12 @@ export interface WriteOptions extends RunOptions {
 
 /** A set to delete. */
 export interface DeleteOptions extends Pick<ApplyOptions, "timeout" | "retain" | "forceDestroy"> {
+  /** The name that the set was applied under. */
   readonly name: string;
 }
 
 export interface StatusOptions extends Pick<RunOptions, "signal"> {
-  /** @default - every set */
+  /** The one set to report on. @default - every set */
   readonly name?: string;
   /** Also finds sets whose bookkeeping is in other namespaces. @default false */
   readonly allNamespaces?: boolean;
