@@ -5,12 +5,5 @@ export { formatProblem, ManifestsError, type Problem } from "../common/problem";
 export type { Selection, Selector } from "../manifest/selector";
 export type { HelmSource, SourceOptions, UrlSource } from "../sources/options";
 export type { ObjectChange } from "./changes";
-export {
-  type Client,
-  connect,
-  type DeleteOptions,
-  type RunOptions,
-  type StatusOptions,
-  type WriteOptions,
-} from "./client";
+export { Client, connect, type DeleteOptions, type RunOptions, type StatusOptions, type WriteOptions } from "./client";
 export { type SetOptions, validate, type Validation } from "./declare";

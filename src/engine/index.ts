@@ -24,7 +24,7 @@ export { Approval, destroys, type Effect, effectsOf } from "./plan/effects";
 export { foresee, foreseeUnread, type History } from "./plan/foresee";
 export { noticesOf } from "./plan/notices";
 export { compare, effectsIn, type Forecast, forecastDestroy, hasWork, type Plan, plan, planDestroy } from "./plan/plan";
-export { isPatch, isRemoval, isWrite, type Patch, type Settled, type Step, type Write } from "./plan/steps";
+export { isPatch, isWrite, type Patch, type Settled, type Step, type Write } from "./plan/steps";
 export { locateAll } from "./read/placement";
 export type { Target } from "./read/scopes";
 export { Snapshot } from "./read/snapshot";

@@ -42,7 +42,7 @@ export interface RecordedHook {
   readonly delete_policies?: readonly string[];
 }
 
-export function recordName({ name }: ReleaseId, version: number): string {
+function recordName({ name }: ReleaseId, version: number): string {
   return `sh.helm.release.v1.${name}.v${version}`;
 }
 

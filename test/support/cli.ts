@@ -2,7 +2,7 @@ import path from "node:path";
 import type { Sandbox } from "./cluster";
 import { bareEnv, folder, ROOT, start } from "./programs";
 
-export const CLI = path.join(ROOT, "dist/lib/cli.js");
+const CLI = path.join(ROOT, "dist/lib/cli.js");
 
 export const startCli = (args: string[], options: any = {}) =>
   start(process.execPath, [CLI, ...args], { env: bareEnv(folder()), ...options });
