@@ -44,7 +44,6 @@ export function withGroups(discovery: Json, kinds: readonly ResourceType[]): Jso
       responseKind: { group, version, kind },
       scope: namespaced ? "Namespaced" : "Cluster",
       singularResource: kind.toLowerCase(),
-      verbs: ["get", "list"],
     };
     return withItem(result, "items", [["metadata", "name"], group], (inGroup) =>
       withItem(inGroup, "versions", [["version"], version], (inVersion) =>

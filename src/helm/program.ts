@@ -16,7 +16,8 @@ const CLUSTER_SETTINGS = /^(KUBE|HELM_(KUBE|DRIVER|NAMESPACE|DEBUG))/;
 /** The user's environment, which has the logins to chart repositories, with no way to any cluster. */
 export function offlineEnvironment(): NodeJS.ProcessEnv {
   const kept = Object.entries(process.env).filter(([name]) => !CLUSTER_SETTINGS.test(name));
-  return { ...Object.fromEntries(kept), KUBECONFIG: devNull };
+  // With Go's default, Helm spends half its time collecting garbage.
+  return { GOGC: "400", ...Object.fromEntries(kept), KUBECONFIG: devNull };
 }
 
 /** A new folder that only this user can read. */

@@ -2,7 +2,7 @@ import { randomBytes, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:https";
 import type { AddressInfo } from "node:net";
-import { type Json, stringAt } from "../common/json";
+import { isCollection, type Json, stringAt, toJson } from "../common/json";
 import { sha256Of } from "../common/sha256";
 import { issueCertificate } from "../connection/issue-certificate";
 
@@ -29,7 +29,7 @@ export async function startRelay(answer: Answer): Promise<Relay> {
   const digest = (header = ""): Buffer => Buffer.from(sha256Of(header));
   const server = createServer({ cert: certificate, key }, ({ method, url = "", headers }, response) => {
     const send = (code: number, body: Json): void =>
-      void response.writeHead(code, { "content-type": contentTypeOf(body) }).end(JSON.stringify(body));
+      void response.writeHead(code, { "content-type": contentTypeOf(body) }).end(textOf(body));
     const refuse = (code: number, reason: string): void =>
       send(code, { apiVersion: "v1", kind: "Status", status: "Failure", code, reason, message: reason });
     if (!timingSafeEqual(digest(headers.authorization), digest(`Bearer ${token}`))) return refuse(401, "Unauthorized");
@@ -50,6 +50,16 @@ export async function startRelay(answer: Answer): Promise<Relay> {
     close: () => server.close().closeAllConnections(),
   };
   return relay;
+}
+
+const texts = new WeakMap<object, string>();
+
+/** Discovery is large, and is sent once for each of a chart's objects. */
+function textOf(body: Json): string {
+  if (!isCollection(body)) return toJson(body);
+  const text = texts.get(body) ?? toJson(body);
+  texts.set(body, text);
+  return text;
 }
 
 /** Only its content type tells a client that discovery came in one piece. */

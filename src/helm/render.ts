@@ -6,11 +6,10 @@ import { type Json, type JsonObject, toJson, toYamlSafeJson } from "../common/js
 import { ManifestsError } from "../common/problem";
 import type { KubeClient } from "../kube/client";
 import { LIMITS } from "../manifest/limits";
-import { type KubeObject, type ObjectRef } from "../manifest/object";
+import type { KubeObject } from "../manifest/object";
 import { chartLabel, mergeValues, type PackedChart, type ReleaseId } from "./chart";
-import { ClusterView } from "./cluster-view";
+import { ClusterView, type Seen } from "./cluster-view";
 import { kindsMissedIn } from "./coming-kinds";
-import { withSource } from "./output";
 import { offlineEnvironment, reasonIn, requireHelm, scratchFolder } from "./program";
 import { encodeRecord, recordSelector, type Release } from "./record";
 import { type Relay, startRelay } from "./relay";
@@ -22,9 +21,8 @@ export interface RenderRequest {
   readonly after?: number;
   /** What is written before the chart's objects are, and so is there for the chart to find. */
   readonly earlier: readonly KubeObject[];
-  /** What the chart is likely to give, and those of them that were just seen not to exist. Both only save time. */
-  readonly expected: readonly ObjectRef[];
-  readonly absent: readonly ObjectRef[];
+  /** Helm looks for each of the chart's objects in turn. These need no request. */
+  readonly seen: readonly Seen[];
 }
 
 /** The chart cannot be rendered with these values on this cluster, as it is now. */
@@ -32,15 +30,14 @@ export class RenderError extends ManifestsError {}
 
 /** What `helm install` or `helm upgrade` would record, by a dry run against the cluster. It writes nothing. */
 export async function render(client: KubeClient, request: RenderRequest): Promise<Release> {
-  const { id, chart, after, earlier, expected, absent } = request;
+  const { id, chart, earlier, seen } = request;
   const where = chartLabel(id.name);
   const values = mergeValues(chart.values);
   const archive = chart.archive();
-  const view = new ClusterView(client, earlier);
-  await view.prefetch(after === undefined ? expected : [], absent);
+  const view = new ClusterView(client, earlier, seen);
   const isHistory = (url: string): boolean =>
     new URLSearchParams(url.split("?")[1]).get("labelSelector") === recordSelector(id);
-  const relay = await startRelay((url) => (isHistory(url) ? historyFor(request, view) : view.answer(url)));
+  const relay = await startRelay((url) => (isHistory(url) ? historyFor(request) : view.answer(url)));
   const folder = scratchFolder();
   try {
     writeFileSync(path.join(folder, "chart.tgz"), archive);
@@ -52,10 +49,7 @@ export async function render(client: KubeClient, request: RenderRequest): Promis
         return { ...(JSON.parse(stdout) as Release), config: JSON.parse(toJson(values)) as JsonObject };
       if (relay.failure) throw relay.failure;
       // Whether a kind is yet to come is for the engine to judge, which knows the rest of the set.
-      const known = new Set(view.comingKinds.map(({ apiVersion, kind }) => `${apiVersion} ${kind}`));
-      const missed = kindsMissedIn(stderr).filter(({ apiVersion, kind }) => !known.has(`${apiVersion} ${kind}`));
-      view.comingKinds.push(...missed);
-      if (missed.length > 0) continue;
+      if (view.expect(kindsMissedIn(stderr))) continue;
       requireHelm(where);
       throw new RenderError([{ where, message: `Helm cannot render the chart: ${reasonIn(stderr, values)}` }]);
     }
@@ -67,20 +61,10 @@ export async function render(client: KubeClient, request: RenderRequest): Promis
 
 /**
  * All that Helm needs of the past is the number of the last revision. The real records are large, and Helm would refuse
- * to follow one that a killed run left pending. It does not look for the objects that a record lists.
+ * to follow one that a killed run left pending.
  */
-async function historyFor({ id, after, expected }: RenderRequest, view: ClusterView): Promise<Json> {
-  const manifest = (await view.served(expected))
-    .map(({ apiVersion, kind, ...metadata }) => withSource("earlier", toJson({ apiVersion, kind, metadata })))
-    .join("");
-  const last = {
-    name: id.name,
-    namespace: id.namespace,
-    version: after ?? 0,
-    info: { status: "deployed" },
-    chart: { metadata: {} },
-    manifest,
-  };
+async function historyFor({ id: { name, namespace }, after }: RenderRequest): Promise<Json> {
+  const last = { name, namespace, version: after ?? 0, info: { status: "deployed" }, chart: { metadata: {} } };
   return { apiVersion: "v1", kind: "SecretList", items: after === undefined ? [] : [await encodeRecord(last, {})] };
 }
 

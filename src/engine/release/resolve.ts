@@ -72,7 +72,7 @@ export async function readPreviewed(
   await snapshot.load(client, targets);
   return targets.flatMap((target) => {
     const preview = previews.get(keyOf(target.ref));
-    return preview ? [{ preview, live: snapshot.get(target) }] : [];
+    return preview ? [{ ...target, preview, live: snapshot.get(target) }] : [];
   });
 }
 

@@ -1,6 +1,7 @@
 import { type Json, valueAt } from "../../common/json";
 import { hasPlaceholder } from "../../common/placeholders";
 import { type PackedChart, releaseOf } from "../../helm/chart";
+import type { Seen } from "../../helm/cluster-view";
 import type { History } from "../../helm/history";
 import { appliedRevision, nextAction, type ReleaseAction } from "../../helm/next-action";
 import type { Release } from "../../helm/record";
@@ -9,7 +10,7 @@ import { digestOfInputs, hasValuesOf, isSameChart, postRendered } from "../../he
 import type { LiveObject } from "../../kube/client";
 import { differingPaths } from "../../manifest/differences";
 import { masked } from "../../manifest/normalize";
-import { isSecret, type KubeObject, type ObjectRef, refOf } from "../../manifest/object";
+import { isSecret, type KubeObject } from "../../manifest/object";
 import { digestOf, markOf } from "../ownership/mark";
 import type { Basis } from "../plan/basis";
 import type { Declared, DeclaredChart } from "../set";
@@ -25,7 +26,7 @@ export interface Wanted {
 }
 
 /** An object of a chart's preview, and what the cluster has under its name. */
-export interface Previewed {
+export interface Previewed extends Seen {
   readonly preview: Declared;
   readonly live: LiveObject | undefined;
 }
@@ -71,8 +72,6 @@ export async function wantedRevision(basis: Basis, subject: Subject, packed: Pac
 async function firstRevision(basis: Basis, subject: Subject, packed: PackedChart): Promise<Omit<Wanted, "inputs">> {
   const { chart, history, earlier } = subject;
   const previewed = await subject.previewed;
-  const refs = (isWanted: (each: Previewed) => boolean): ObjectRef[] =>
-    previewed.filter(isWanted).map(({ preview }) => refOf(preview.object));
   // A set has applied these with no release, as the first version of this library did.
   const unrecorded = previewed.filter(({ live }) => live && markOf(live) && !releaseOf(live));
   const isRunning = !history.last && basis.phase !== "installing" && unrecorded.length > previewed.length / 2;
@@ -81,8 +80,7 @@ async function firstRevision(basis: Basis, subject: Subject, packed: PackedChart
     chart: packed,
     after: isRunning ? 0 : undefined,
     earlier,
-    expected: refs(() => true),
-    absent: refs(({ live }) => !live),
+    seen: previewed,
   });
   const now = new Date().toISOString();
   const info = { ...rendered.info, first_deployed: now, last_deployed: now, description: "Install complete" };
@@ -102,17 +100,12 @@ function isAsPreviewed({ preview: { object }, live }: Previewed): boolean {
   );
 }
 
-async function nextRevision(
-  { client, set }: Basis,
-  subject: Subject,
-  packed: PackedChart,
-): Promise<Omit<Wanted, "inputs">> {
+async function nextRevision({ client }: Basis, subject: Subject, packed: PackedChart): Promise<Omit<Wanted, "inputs">> {
   const { chart, history, earlier } = subject;
   const { last, revisions } = history;
   const deployed = revisions.findLast(({ status }) => status === "deployed");
-  const expected = set.manifests.filter(({ release }) => release === chart.name).map(({ object }) => refOf(object));
   const [rendered, current] = await Promise.all([
-    render(client, { id: chart, chart: packed, after: last?.version, earlier, expected, absent: [] }),
+    subject.previewed.then((seen) => render(client, { id: chart, chart: packed, after: last?.version, earlier, seen })),
     deployed && history.load(client, deployed),
   ]);
   // Upgrading Helm's own release to the same chart and values would only renew its random passwords.
