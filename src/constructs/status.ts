@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { candidatesFor, jsonPath, SELECTOR_ENTRIES, timeoutMs, unmatchedSelector } from "../engine";
 import { describe, type Manifest, refOf } from "../manifest/object";
 import { abridge, type Problem } from "../common/problem";
+import { builtInSchemas } from "../manifest/schema/built-in";
 import type { Selector } from "../manifest/selector";
 import { checkShape, options } from "../common/shape";
 import { inertJson } from "../stack/entries";
@@ -13,6 +14,15 @@ import type { SetModel } from "./set-model";
 import { StackSupport } from "./stack-support";
 
 const ARGUMENTS = v.object({ selector: options(SELECTOR_ENTRIES), path: jsonPath });
+
+/** The object that a selector spells out, for a chart that may give more than its preview has. */
+function presumed({ kind, name, namespace, group }: Selector, home: string): Manifest[] {
+  const builtIn = Object.entries(builtInSchemas().kinds).find(([, kinds]) => Object.hasOwn(kinds, kind))?.[0];
+  // The provider finds a kind in whichever version of its group serves it.
+  const apiVersion = group ? `${group}/v1` : builtIn;
+  if (name === undefined || apiVersion === undefined) return [];
+  return [{ object: { apiVersion, kind, metadata: { name, namespace: namespace ?? home } }, locate: () => "" }];
+}
 
 /** The resource behind one `.status()`. */
 export class Status extends Companion {
@@ -41,7 +51,12 @@ export class Status extends Companion {
   }
 
   private declared(): Manifest[] {
-    return [...this.model.loaded.manifests, ...this.model.loaded.patches];
+    const { manifests, patches, charts } = this.model.loaded;
+    const declared = [...manifests, ...patches];
+    const { selector } = this.encoded();
+    const inexact = charts.find(({ isExact }) => !isExact);
+    if (!inexact || candidatesFor(selector, declared).length > 0) return declared;
+    return [...declared, ...presumed(selector, inexact.id.namespace)];
   }
 
   private problems(): Problem[] {

@@ -52,7 +52,7 @@ export function toManifest(document: Document, references?: References): Manifes
 }
 
 /** Takes a step, and says of a failure which document it is about. */
-export function inDocument<T>(document: Document, step: () => T): T {
+export function inDocument<T>(document: Pick<Document, "locate">, step: () => T): T {
   try {
     return step();
   } catch (error) {

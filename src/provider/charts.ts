@@ -61,6 +61,7 @@ export class ChartEntries {
       namespace: this.filled(entry.namespace),
       declaredAs: keyOf(releaseRef({ name, namespace: entry.namespace })),
       packed: inputs ? this.packed(name, entry, inputs()[name]) : "as applied",
+      hooks: entry.hooks,
       onRendered: (objects) => call.redactor.hideSecrets(objects),
     }));
   }

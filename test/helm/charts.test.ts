@@ -388,4 +388,45 @@ describe.concurrent("a chart", () => {
     await succeeds(command("delete"));
     expect([await box.exist(settings, configMap("notes")), await box.history()]).toEqual([[false, true], []]);
   });
+
+  test("leaves nothing of a failed install, and comes back after helm rollback or uninstall", async () => {
+    const box = await sandbox();
+    const location = chart([settings, hook("post-install", migrate)]);
+    await box.release(location, { tag: "1", task: "failing" }).applyFails();
+    await box.project.destroy();
+    expect([await box.exist(settings), await box.history()]).toEqual([[false], []]);
+
+    await box.release(location, { tag: "1" }).apply();
+    await box.release(location, { tag: "2" }).apply();
+    await box.helm(["rollback", "web", "1"]);
+    expect((await box.project.apply()).text).toMatch(/tag = "1" -> "2".*restore Release/);
+    expect([(await box.get(settings)).data.tag, (await box.history()).at(-1)]).toEqual(["2", "4 deployed"]);
+
+    await box.helm(["uninstall", "web"]);
+    expect((await box.project.apply()).text).toMatch(/install Release.*post-install hook/);
+    expect([await box.exist(settings), await box.history()]).toEqual([[true], ["1 deployed"]]);
+  });
+
+  test("is refused to another stack, until takeOver moves it there with its passwords", async () => {
+    const [box, other] = [await sandbox(), await sandbox()];
+    const gated = when(".Capabilities.APIVersions.Has `apps/v1/Deployment`", configMap("gated"));
+    const helm = [
+      { chart: chart([randomPassword, gated, hook("pre-install,pre-delete", migrate)]), releaseName: "web" },
+    ];
+    const state = async () => [await box.uids(configMap("gated"), migrate), (await box.get(randomPassword)).data];
+    await box.sets({ app: { helm, name: "old" } }).apply();
+    const before = await state();
+    const moved = (props: object) =>
+      other.synth((stack, cluster) => {
+        const set = new Manifests(stack, "app", { cluster, helm, namespace: box.namespace, ...props });
+        set.status({ kind: "ConfigMap", name: "gated" }, ".data.key");
+      });
+    expect((await moved({}).planFails()).text).toMatch(/Release \S+\/web.*belongs to the set \S+\/old/);
+    await moved({ takeOver: ["old"] }).apply();
+    await box.sets({}).apply();
+    expect([await state(), await box.history()]).toEqual([before, ["1 deployed"]]);
+    expect(other.project.attributesOf("manifests_status").value).toBe("value");
+    await moved({ name: "renamed" }).apply();
+    expect([await state(), await box.history()]).toEqual([before, ["1 deployed"]]);
+  });
 });

@@ -74,6 +74,10 @@ export async function randomFields(subject: Subject, { plane }: Place, version: 
   );
 }
 
+/** Kubernetes may write an aggregated role back, empty, just after Helm has deleted it. */
+const isWrittenBack = ({ metadata }: any) =>
+  metadata.managedFields?.every(({ manager }: any) => manager === "clusterrole-aggregation-controller");
+
 async function objectsIn({ plane, namespace, isShared }: Place): Promise<any[]> {
   const client = plane.client.afresh();
   const { types } = await client.discovery.deletableTypes();
@@ -86,6 +90,7 @@ async function objectsIn({ plane, namespace, isShared }: Place): Promise<any[]> 
   return (await Promise.all(lists))
     .flatMap(({ items }) => items)
     .filter((object) => !object.metadata.ownerReferences && !object.metadata.deletionTimestamp)
+    .filter((object) => !isWrittenBack(object))
     .filter((object) => !INCIDENTAL.test(keyOf(refOf(object))));
 }
 

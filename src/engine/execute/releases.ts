@@ -1,6 +1,8 @@
+import { releaseAsManifest } from "../../helm/chart";
 import type { Signature } from "../../helm/history";
 import type { Release } from "../../helm/record";
 import { keyOf, type ObjectRef } from "../../manifest/object";
+import { Failures } from "../failures";
 import { OWNER } from "../ownership/mark";
 import type { Removal } from "../plan/steps";
 import type { Recording, Uninstall } from "../release/steps";
@@ -33,7 +35,9 @@ function runEvent(run: Execution, release: ObjectRef, event: string): Promise<vo
 export async function beginReleases(run: Execution): Promise<void> {
   for (const { ref, change, history, release, signature } of revisionsOf(run)) {
     if (change !== "install" && change !== "upgrade") continue;
-    await history.begin(run.client, release, signature);
+    const failures = new Failures(run.client);
+    await failures.guard(releaseAsManifest(release), () => history.begin(run.client, release, signature));
+    failures.throwIfAny();
     await runEvent(run, ref, `pre-${change}`);
   }
 }

@@ -2,6 +2,7 @@ import { isRelease, releaseRef } from "../../helm/chart";
 import { groupKindOf, isSecret, keyOf, type ObjectRef, refOf } from "../../manifest/object";
 import { selects } from "../../manifest/selector";
 import { mayRemove, protectionOf } from "../ownership/may-remove";
+import { withHooks } from "../release/steps";
 import { type Context, type Declared, declaredRefs } from "../set";
 import type { Effect } from "./effects";
 import { effectsIn, type Plan } from "./plan";
@@ -72,14 +73,15 @@ function foreseeUnseen(subject: Subject, unseen: readonly Declared[], historyOf:
 
 /** What may become of a release whose history could not be read. */
 function foreseeRelease(subject: Subject, ref: ObjectRef): Effect[] {
-  const { policy } = subject;
+  const { set, policy } = subject;
+  const chart = set.charts?.find(({ name }) => name === ref.name);
   const isNew = !policy.remembered.some((each) => keyOf(each) === keyOf(ref));
   return [
     ...(asksToTake(subject, ref) || (isNew && policy.stateId !== undefined)
       ? [possibly("take over", ref, "if it exists by then")]
       : []),
-    possibly("install", ref, "if it does not exist"),
-    possibly("upgrade", ref, "if it exists, with another chart or other values"),
+    possibly("install", ref, withHooks("if it does not exist", chart, "install")),
+    possibly("upgrade", ref, withHooks("if it exists, with another chart or other values", chart, "upgrade")),
   ];
 }
 

@@ -7,7 +7,7 @@ import { claimsNear } from "../read/claims";
 import { place, type Placed } from "../read/placement";
 import type { Target } from "../read/scopes";
 import { Snapshot } from "../read/snapshot";
-import { planReleases } from "../release/plan";
+import { releasesOf } from "../release/releases";
 import { type Context, type Declared, declaredRefs, emptySet, type SetId } from "../set";
 import { type Basis, readBasis } from "./basis";
 import { membersOf } from "./bookkeeping";
@@ -109,7 +109,7 @@ export async function compare(
 ): Promise<Plan> {
   const { client, policy } = context;
   const reading = readBasis(context, snapshot);
-  const releasing = planReleases(context, snapshot, reading, { isFinal, refusals });
+  const releasing = releasesOf(context, snapshot, reading, { isFinal, refusals });
   // Only a set with charts has to wait for its list of objects.
   const set = context.set.charts?.length ? (await releasing).basis.set : context.set;
   const loadDeclared = async (placing: Promise<Placed[]>): Promise<Placed[]> => {

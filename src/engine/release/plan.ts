@@ -6,7 +6,7 @@ import { mayRemove } from "../ownership/may-remove";
 import type { Basis } from "../plan/basis";
 import { uniqueRefs } from "../plan/bookkeeping";
 import { isOthersSet } from "../plan/guards";
-import type { Removal, Step } from "../plan/steps";
+import type { Step } from "../plan/steps";
 import { recipientOf } from "../read/neighbours";
 import type { Snapshot } from "../read/snapshot";
 import type { Context, Declared } from "../set";
@@ -18,18 +18,9 @@ import {
   resolveChart,
   type ResolveOptions,
 } from "./resolve";
+import type { Releases } from "./releases";
 import { asObject, standingOfRelease } from "./standing";
 import { hookSteps } from "./steps";
-
-/** What a set's charts, and those that it had, add to a plan. */
-export interface Releases {
-  /** With the charts' real objects in place of their previews. */
-  readonly basis: Basis;
-  readonly steps: readonly Step[];
-  readonly installed: readonly ObjectRef[];
-  /** Whether a removal is only apparent, since the object's chart could not be rendered yet. */
-  isDoubtful(removal: Removal): boolean;
-}
 
 export async function planReleases(
   context: Context,

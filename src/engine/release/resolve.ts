@@ -18,7 +18,7 @@ import type { Snapshot } from "../read/snapshot";
 import type { Context, Declared, DeclaredChart } from "../set";
 import { type Previewed, recordedRevision, type Subject, type Wanted, wantedRevision } from "./revision";
 import { asObject, standingOfRelease } from "./standing";
-import { hookSteps } from "./steps";
+import { hookSteps, withHooks } from "./steps";
 
 /** What one release adds to a plan. */
 export interface ReleasePlan {
@@ -106,7 +106,12 @@ export async function resolveChart(
       release: chart.name,
       lacks: "values",
     }));
-    return { ...unread, isHeld: grant !== undefined, manifests, steps: [{ ...step, change, obstacle: wanted }] };
+    return {
+      ...unread,
+      isHeld: grant !== undefined,
+      manifests,
+      steps: [{ ...step, change, obstacle: withHooks(wanted, chart, change) }],
+    };
   }
 
   const { members, hooks } = renderingOf(wanted.release);
@@ -119,8 +124,11 @@ export async function resolveChart(
     release: chart.name,
     lacks: undefined,
   }));
-  const isMarked = asObject(history)?.metadata.annotations?.[OWNER] === mark;
-  const change = wanted.action === "none" && !isMarked ? "continue" : wanted.action;
+  // A run that stopped at its very end may have left the revision before as deployed too.
+  const isRecorded =
+    asObject(history)?.metadata.annotations?.[OWNER] === mark &&
+    history.revisions.filter(({ status }) => status === "deployed").length === 1;
+  const change = wanted.action === "none" && !isRecorded ? "continue" : wanted.action;
   const events = change === "install" || change === "upgrade" ? ([`pre-${change}`, `post-${change}`] as const) : [];
   const steps = change === "none" ? [] : [{ ...step, change, wanted }, ...hookSteps(ref, events, hooks, refusals)];
   const subcharts = listAt(wanted.release.chart, ["metadata", "dependencies"]).map((each) => childOf(each, "name"));
@@ -147,7 +155,7 @@ async function revisionFor(basis: Basis, subject: Subject, isFinal: boolean): Pr
   const { chart, history } = subject;
   if (chart.packed === "as applied")
     return (await recordedRevision(basis, history)) ?? "it has no revision of this set's";
-  if (chart.packed === "unknown") return "if its values turn out to differ";
+  if (chart.packed === "unknown") return "once its values are known";
   try {
     return await wantedRevision(basis, subject, chart.packed);
   } catch (error) {

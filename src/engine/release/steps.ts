@@ -6,6 +6,7 @@ import { type Manifest, type ObjectRef, refOf } from "../../manifest/object";
 import { withoutRepeatedItems } from "../../manifest/repeated-items";
 import type { Fate } from "../ownership/may-remove";
 import type { Grant } from "../ownership/may-write";
+import type { DeclaredChart } from "../set";
 import type { Wanted } from "./revision";
 
 export type ReleaseStep = Recording | Hook | Uninstall;
@@ -56,4 +57,13 @@ export function hookSteps(
       return { action: "hook", ref: refOf(hook.object), release, event, manifest };
     }),
   );
+}
+
+/** Adds to a note the hooks that a chart's preview has, for a plan that cannot list the real ones. */
+export function withHooks(note: string, chart: DeclaredChart | undefined, action: ReleaseAction): string {
+  const lists = [`pre-${action}`, `post-${action}`].flatMap((event) => {
+    const hooks = chart?.hooks?.[event];
+    return hooks ? [`${event} hooks: ${hooks.join(", ")}`] : [];
+  });
+  return [note, ...lists].join("; ");
 }

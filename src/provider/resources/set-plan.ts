@@ -23,7 +23,6 @@ import { ServerWarnings } from "../../kube/warnings";
 import { describe } from "../../manifest/object";
 import { wholeBodyOf } from "../declaration";
 import type { Call } from "../resource";
-import { chartChanges } from "../review/chart-changes";
 import { announce, linesFor } from "../review/listing";
 import { longValueChanges } from "../review/long-values";
 import type { PlanRecord } from "../review/record";
@@ -65,7 +64,10 @@ export async function planSet(
   const longValues = checked ? longValuesIn(call, checked, config) : [];
   const { charts = [] } = subject.set;
   const hasReferences = [config.values, config.secret_values].some(Boolean);
-  const inCharts = checked && charts.length > 0 ? chartChanges(call, checked, subject.set, hasReferences) : [];
+  const inCharts =
+    checked && charts.length > 0
+      ? (await import("../review/chart-changes")).chartChanges(call, checked, subject.set, hasReferences)
+      : [];
   const listOrNull = (lines: string[]): string[] | null => (lines.length > 0 ? lines : null);
   return {
     effects,

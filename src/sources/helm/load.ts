@@ -46,6 +46,8 @@ export interface LoadedChart {
   readonly subcharts: Readonly<Record<string, string>>;
   readonly preview: readonly Manifest[];
   readonly hooks: readonly Manifest[];
+  /** Whether the cluster will get just what the preview has. */
+  readonly isExact: boolean;
   readonly warnings: readonly Problem[];
 }
 
@@ -67,7 +69,9 @@ export function loadChart(source: HelmSource, context: ChartContext): LoadedChar
 function previewed(source: HelmSource, archive: Archive, folder: string, context: ChartContext): LoadedChart {
   const { references, variables, transform } = context;
   const fileValues = (source.valuesFiles ?? []).map(readValues);
-  const values = [...fileValues, source.values ?? {}].map((layer) => encoded(layer, references));
+  const values = [...fileValues, source.values ?? {}].map((layer) =>
+    inDocument({ locate: () => `${chartLabel(source.releaseName)}: values` }, () => encoded(layer, references)),
+  );
   const previewer = new Previewer({ source, archive, fileValues, folder, namespace: context.namespace, references });
   const { documents, warning } = previewer.preview();
 
@@ -113,6 +117,7 @@ function previewed(source: HelmSource, archive: Archive, folder: string, context
     subcharts: holdsReference(source.values, references) ? subchartsOf(crds, metadata) : {},
     preview: lastOfEach(templated.filter(({ object }) => !isHook(object))),
     hooks: templated.filter(({ object }) => isHook(object)),
+    isExact: previewer.isExact && !warning,
     warnings: warning ? [warning] : [],
   };
 }

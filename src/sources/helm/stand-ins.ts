@@ -59,7 +59,7 @@ export function holdsReference(value: unknown, references: References | undefine
 export function withoutReferences(values: unknown, references: References | undefined): Json {
   const isMap = (value: unknown): boolean =>
     typeof value === "object" && value !== null && !Array.isArray(value) && !references?.isReference(value);
-  const entries = Object.entries(values ?? {}).flatMap(([key, value]: [string, unknown]) => {
+  const entries = Object.entries(isMap(values) ? (values as object) : {}).flatMap(([key, value]: [string, unknown]) => {
     if (holdsReference(key, references)) return [];
     if (isMap(value)) return [[key, withoutReferences(value, references)]];
     return holdsReference(value, references) ? [] : [[key, value]];
