@@ -1,4 +1,4 @@
-import type { Json } from "../../common/json";
+import { isObject, type Json } from "../../common/json";
 import { type Field, hasParts, isItem, isSame, partsIn, withParts } from "./fields";
 
 type Value = Json | undefined;
@@ -121,4 +121,12 @@ function isInDeclaredOrder(field: Field, declared: Value, replaced: Value): bool
     present(replaced).length === (Array.isArray(replaced) ? replaced.length : 0) &&
     isSame(present(declared) as Json, declared ?? [])
   );
+}
+
+/** Adds the fields that only creating gives. List items are left out, since their names may be made up anew each time. */
+export function withCreatedFields(field: Field, merged: Value, created: Value): Value {
+  if (merged === undefined || created === undefined || !hasParts(field, merged)) return merged;
+  const [mergedParts, createdParts] = [partsIn(field, merged), partsIn(field, created)];
+  const parts = field.children.map((child, index) => withCreatedFields(child, mergedParts[index], createdParts[index]));
+  return withParts(field, isObject(merged) && isObject(created) ? { ...created, ...merged } : merged, parts);
 }

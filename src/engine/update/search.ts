@@ -4,7 +4,7 @@ import { type Json, type JsonObject, valueAt, withValueAt } from "../../common/j
 import { contentOf, type Field, fieldTreeOf, type Holders, isSame } from "./fields";
 import { entriesOf } from "./managed-fields";
 import { isOurs, isUntracked } from "./managers";
-import { asWritten, isInDoubt, merge } from "./merge";
+import { asWritten, isInDoubt, merge, withCreatedFields } from "./merge";
 import { pathOf } from "./obstacle";
 import { holdersOf, type Subject } from "./subject";
 import { accepted, type Outcome, type Trials } from "./trials";
@@ -43,7 +43,12 @@ export class Search {
       : [];
     // If the old version is no longer accepted, whatever creating would not give counts as a leftover of it.
     const merged = this.merged(replaced, created, accepted(old) ?? (created && this.current));
-    return isSame(merged, replaced) ? replacement : (accepted(await this.confirm(merged)) ?? replacement);
+    if (isSame(merged, replaced)) return replacement;
+    // Admission that only acts on creation has written to this object, and may have more to say to the new declaration.
+    const completed = withCreatedFields(this.tree(created), merged, created && contentOf(created));
+    const candidates = isSame(completed, merged) ? [merged] : [completed, merged];
+    const outcomes = await Promise.all(candidates.map((content) => this.confirm(content)));
+    return outcomes.map(accepted).find(Boolean) ?? replacement;
   }
 
   /** For an object with something that the server or admission once filled in and that cannot change, such as a claim. */
