@@ -2,24 +2,27 @@ import { writeFileSync } from "node:fs";
 import path from "node:path";
 import { toJson } from "../src/common/json";
 import type { KubeObject } from "../src/manifest/object";
-import type { ControlPlane } from "../src/testing";
 import { folder } from "../test/support/programs";
 import { Project, Workspace } from "../test/support/project";
+import type { Access } from "./measure";
 
 /** A way to put objects in a cluster from Terraform. All use server-side apply where they can, and none waits for readiness. */
-export type Contender = (plane: ControlPlane) => { workspace: Workspace; declare(objects: KubeObject[]): void };
+export type Contender<Input = KubeObject[][]> = (access: Access) => {
+  workspace: Workspace;
+  declare(input: Input): void;
+};
 
-function peer(
+export function peer<Input = KubeObject[][]>(
   provider: Parameters<Workspace["withProviders"]>[0],
-  configure: (access: object, objects: KubeObject[]) => object,
-): Contender {
-  return (plane) => {
+  configure: (access: object, input: Input) => object,
+): Contender<Input> {
+  return ({ host, clusterCaCertificate, exec: { apiVersion, ...exec } }) => {
     const workspace = new Workspace().withProviders(provider);
-    const access = { host: plane.host, cluster_ca_certificate: plane.clusterCaCertificate, token: plane.token };
+    const access = { host, cluster_ca_certificate: clusterCaCertificate, exec: { api_version: apiVersion, ...exec } };
     return {
       workspace,
-      declare: (objects) =>
-        writeFileSync(path.join(workspace.root, "main.tf.json"), JSON.stringify(configure(access, objects))),
+      declare: (input) =>
+        writeFileSync(path.join(workspace.root, "main.tf.json"), JSON.stringify(configure(access, input))),
     };
   };
 }
@@ -37,30 +40,28 @@ function resources(type: string, objects: KubeObject[], attributes: (object: Kub
 }
 
 export const CONTENDERS = {
-  ours: (plane) => {
-    const workspace = new Project({
-      host: plane.host,
-      clusterCaCertificate: plane.clusterCaCertificate,
-      token: plane.token,
-    });
-    return { workspace, declare: (objects) => workspace.set(objects, { wait: false }) };
+  ours: (access) => {
+    const workspace = new Project(access);
+    const declare = (sets: KubeObject[][]): unknown =>
+      workspace.sets(Object.fromEntries(sets.map((objects, index) => [`set${index}`, { objects, wait: false }])));
+    return { workspace, declare };
   },
-  kubectl_manifest: peer("kubectlProvider", (access, objects) => ({
+  kubectl_manifest: peer("kubectlProvider", (access, sets) => ({
     provider: { kubectl: { ...access, load_config_file: false } },
-    resource: resources("kubectl_manifest", objects, (object) => ({
+    resource: resources("kubectl_manifest", sets.flat(), (object) => ({
       yaml_body: literal(toJson(object)),
       server_side_apply: true,
       wait_for_rollout: false,
     })),
   })),
-  kubernetes_manifest: peer("kubernetesProvider", (access, objects) => ({
+  kubernetes_manifest: peer("kubernetesProvider", (access, sets) => ({
     provider: { kubernetes: access },
-    resource: resources("kubernetes_manifest", objects, (manifest) => ({ manifest })),
+    resource: resources("kubernetes_manifest", sets.flat(), (manifest) => ({ manifest })),
   })),
-  helm_release: peer("helmProvider", (access, objects) => {
+  helm_release: peer("helmProvider", (access, sets) => {
     const chart = folder({
       "Chart.yaml": "{apiVersion: v2, name: bench, version: 1.0.0}",
-      "templates/all.yaml": objects.map(toJson).join("\n---\n"),
+      "templates/all.yaml": sets.flat().map(toJson).join("\n---\n"),
     });
     return {
       provider: { helm: { kubernetes: access } },

@@ -1,7 +1,8 @@
-// npm run bench -- [--runs N] [--alone] [PART...]
+// npm run bench -- [--runs N] [--alone] [--only FEATURE] [PART...]
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { removeFolders } from "../test/support/programs";
+import { features } from "./features";
 import { printHeader } from "./measure";
 import { COMPARISONS } from "./peers";
 import { scale } from "./scale";
@@ -10,13 +11,17 @@ import { shapes } from "./shapes";
 async function main(): Promise<void> {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
-    options: { runs: { type: "string", default: "3" }, alone: { type: "boolean", default: false } },
+    options: {
+      runs: { type: "string", default: "3" },
+      alone: { type: "boolean", default: false },
+      only: { type: "string" },
+    },
   });
-  const all = [...Object.keys(COMPARISONS), "scale", "shapes"];
+  const all = [...Object.keys(COMPARISONS), "scale", "shapes", "features"];
   const parts = positionals.length > 0 ? positionals : all;
   const runs = Number(values.runs);
   if (!(runs >= 1) || parts.some((part) => !all.includes(part)))
-    throw new Error(`Usage: npm run bench -- [--runs N] [--alone] [${all.join(" | ")}]...`);
+    throw new Error(`Usage: npm run bench -- [--runs N] [--alone] [--only FEATURE] [${all.join(" | ")}]...`);
 
   console.log(
     `Seconds, the median of ${runs} runs. ${cpus().length} cores of ${cpus()[0]?.model}, Node.js ${process.versions.node}.`,
@@ -26,6 +31,7 @@ async function main(): Promise<void> {
   for (const compare of comparisons) await compare({ runs, alone: values.alone });
   if (parts.includes("scale")) await scale(runs);
   if (parts.includes("shapes")) await shapes(runs);
+  if (parts.includes("features")) await features(runs, values.only);
 }
 
 main()

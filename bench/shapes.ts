@@ -16,7 +16,7 @@ import {
 import { succeeds } from "../test/support/programs";
 import { Project } from "../test/support/project";
 import { bundle, mixedObjects, yamlFile } from "./inputs";
-import { printHeader, printRow, seconds, type Timings, trial } from "./measure";
+import { type Access, FAR, printHeader, printRow, seconds, type Timings, trial } from "./measure";
 
 interface Shape {
   /** @param reference Gives a Terraform reference, or for other interfaces plain text. */
@@ -60,8 +60,8 @@ const SHAPES: Record<string, Shape> = {
   "1,000 among 5,000 others and 100 CRDs": { before: crowd, sets: () => [mixedObjects(1000)] },
 };
 
-async function throughTerraform(plane: ControlPlane, { sets, wait = false }: Shape): Promise<Timings> {
-  const project = new Project(plane.connection);
+async function throughTerraform({ sets, wait = false }: Shape, access: Access): Promise<Timings> {
+  const project = new Project(access);
   const synth = await seconds(() =>
     project.synth((stack, cluster) => {
       const reference = (name: string): string =>
@@ -73,12 +73,13 @@ async function throughTerraform(plane: ControlPlane, { sets, wait = false }: Sha
   return { synth, apply: await seconds(project.apply), plan: await seconds(project.expectEmptyPlan) };
 }
 
-async function throughApi(plane: ControlPlane, { sets, wait = false }: Shape): Promise<Timings> {
-  const client = connect(plane.connection);
+async function throughApi({ sets, wait = false }: Shape, access: Access, plane: ControlPlane): Promise<Timings> {
+  const client = connect(access);
   const declared = sets(String)!.map((objects, index) => ({ name: `set${index}`, objects, wait }));
   const apply = await seconds(() => Promise.all(declared.map((set) => client.apply(set))));
   client.close();
-  const args = ["diff", "set0", yamlFile(declared[0]!.objects), ...connectionFlags({ plane, namespace: "default" })];
+  const flags = connectionFlags({ plane, namespace: "default" }, { host: access.host });
+  const args = ["diff", "set0", yamlFile(declared[0]!.objects), ...flags];
   return { apply, diff: await seconds(() => succeeds(cli(args))) };
 }
 
@@ -94,7 +95,10 @@ export async function shapes(runs: number): Promise<void> {
   );
   for (const [name, shape] of Object.entries(SHAPES).filter(([, { sets }]) => sets(String))) {
     const measure = (through: typeof throughApi): Promise<Timings> =>
-      trial(runs, async (plane) => (await shape.before?.(plane), through(plane, shape)), shape.wait);
+      trial(runs, { ...FAR, controllers: shape.wait }, async (access, plane) => {
+        await shape.before?.(plane);
+        return through(shape, access, plane);
+      });
     const [terraform, api] = [await measure(throughTerraform), await measure(throughApi)];
     printRow(name, terraform.synth, terraform.apply, terraform.plan, api.apply, api.diff);
   }

@@ -4,12 +4,12 @@ import { withMetadata } from "../test/support/objects";
 import { folder } from "../test/support/programs";
 import type { Workspace } from "../test/support/project";
 import { CONTENDERS } from "./contenders";
-import { medianOf, seconds, type Timings, trial } from "./measure";
+import { medianOf, type Place, seconds, type Timings, trial } from "./measure";
 
 export type Step = "plan" | "edit" | "destroy";
 
 /** Gives the most memory that any provider process has held, in MB. */
-export function watchMemory({ env }: Workspace): () => number {
+function watchMemory({ env }: Workspace): () => number {
   const home = folder({
     peaks: "",
     "peak.cjs":
@@ -22,15 +22,16 @@ export function watchMemory({ env }: Workspace): () => number {
 /** The wall time of whole Terraform commands, from a first apply on. */
 export function lifecycle(
   runs: number,
+  place: Place,
   name: keyof typeof CONTENDERS,
-  objects: KubeObject[],
+  sets: KubeObject[][],
   steps: Step[],
 ): Promise<Timings> {
-  return trial(runs, async (plane) => {
-    const { workspace, declare } = CONTENDERS[name](plane);
-    declare(objects);
+  return trial(runs, place, async (access) => {
+    const { workspace, declare } = CONTENDERS[name](access);
+    declare(sets);
     await workspace.init();
-    const peak = objects.length >= 1000 ? watchMemory(workspace) : () => 0;
+    const peak = sets.flat().length >= 10_000 ? watchMemory(workspace) : () => 0;
     const timings: Timings = {};
     timings.apply = await seconds(
       async () => (timings.lines = (await workspace.apply()).stdout.split("\nPlan: ")[0]!.split("\n").length),
@@ -39,11 +40,9 @@ export function lifecycle(
     const plan = name === "ours" ? workspace.expectEmptyPlan : workspace.plan;
     if (steps.includes("plan")) timings.plan = await medianOf(timings.apply < 10 ? 3 : 1, plan);
     if (steps.includes("edit")) {
-      declare(
-        objects.map((object, index) =>
-          index === 1 ? withMetadata(object, { annotations: { edited: "yes" } }) : object,
-        ),
-      );
+      const edited = (object: KubeObject): KubeObject =>
+        object === sets[0]?.[1] ? withMetadata(object, { annotations: { edited: "yes" } }) : object;
+      declare(sets.map((objects) => objects.map(edited)));
       timings.edit = await seconds(workspace.apply);
     }
     if (steps.includes("destroy")) timings.destroy = await seconds(workspace.destroy);
