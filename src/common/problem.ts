@@ -35,13 +35,18 @@ export function formatProblem({ where, object, message }: Problem): string {
 
 /** An expected failure: its message is complete, and a stack trace would add nothing. */
 export class ManifestsError extends Error {
-  readonly problems: readonly Problem[];
+  /** Behind a getter, so that Node.js does not print them a second time after the message. */
+  readonly #problems: readonly Problem[];
 
   constructor(problems: string | readonly Problem[]) {
     const all = typeof problems === "string" ? [{ message: problems }] : problems;
     super(all.map(formatProblem).join("\n"));
     this.name = "ManifestsError";
-    this.problems = all;
+    this.#problems = all;
+  }
+
+  get problems(): readonly Problem[] {
+    return this.#problems;
   }
 }
 

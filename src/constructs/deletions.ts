@@ -1,4 +1,4 @@
-import { DELETIONS_RESOURCE, RUN_TEMPLATE } from "../stack/review-names";
+import { DELETIONS_RESOURCE, RUN_TEMPLATE } from "../stack/names";
 import type { Attributes } from "./attributes";
 import type { Binding } from "./binding";
 import type { BundledProvider } from "./bundled-provider";

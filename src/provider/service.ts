@@ -1,6 +1,5 @@
 import { ManifestsError } from "../common/problem";
-import { CLEANUP_RESOURCE, SET_RESOURCE, STATUS_RESOURCE } from "../stack/names";
-import { DELETIONS_RESOURCE } from "../stack/review-names";
+import { CLEANUP_RESOURCE, DELETIONS_RESOURCE, SET_RESOURCE, STATUS_RESOURCE } from "../stack/names";
 import type { Method } from "./protocol/grpc";
 import * as proto from "./protocol/messages";
 import { encodeMessage, Incoming, type Outgoing } from "./protocol/protobuf";

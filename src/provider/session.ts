@@ -122,6 +122,12 @@ export class Session {
     return list;
   }
 
+  /** Lets a call answer before this is done. The process still waits for it. */
+  readonly inBackground = (work: Promise<void>): void => {
+    this.calls.add(work);
+    void work.finally(() => this.calls.delete(work));
+  };
+
   async track<T>(call: Call, work: () => Promise<T>): Promise<T> {
     // Messages are of little use without the host, which is no credential.
     call.redactor.hide(() => this.values.labelled().filter(([value]) => !this.isHost(value)));
@@ -142,7 +148,7 @@ export class Session {
   /** Stops all work, and waits until leases are released. */
   async end(): Promise<void> {
     this.interrupt();
-    await Promise.allSettled(this.calls);
+    while (this.calls.size > 0) await Promise.allSettled(this.calls);
   }
 
   private isHost(value: unknown): boolean {

@@ -11,6 +11,13 @@ export const PROVIDER = {
 export const SET_RESOURCE = "manifests_set";
 export const STATUS_RESOURCE = "manifests_status";
 export const CLEANUP_RESOURCE = "manifests_cleanup";
+export const DELETIONS_RESOURCE = "manifests_deletions";
+
+/** Tells the provider whether Terraform is applying, and which plan. */
+export const RUN_TEMPLATE = "${terraform.applying} ${plantimestamp()} ${terraform.workspace}";
+
+/** Within a stack's folder, and outside the part that each synth replaces. */
+export const PLANS_FOLDER = "cdktf-manifests-plans";
 
 export function setAddress(logicalId: string): string {
   return `${SET_RESOURCE}.${logicalId}`;

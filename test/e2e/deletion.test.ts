@@ -241,12 +241,13 @@ describe.concurrent("pruning", () => {
 describe.concurrent("immutable fields", () => {
   test("refused at plan by name; with replaceImmutable that object alone is replaced", async () => {
     const box = await cluster.sandbox();
-    const after = [kept, deployment("web", { app: "new" }), job("task", { image: "task:2" })];
-    await box.project.set([kept, deployment("web"), job("task")]).apply();
+    const frozen = (key: string) => ({ ...configMap("frozen", { key }), immutable: true });
+    const after = [kept, deployment("web", { app: "new" }), frozen("new")];
+    await box.project.set([kept, deployment("web"), frozen("old")]).apply();
     const before = await box.uids(...after);
     const { text } = await box.project.set(after).planFails();
     expect(text).toMatch(/Deployment \S+ spec.selector cannot change.*replaceImmutable/);
-    expect(text).toContain("spec.template cannot change");
+    expect(text).toMatch(/frozen data\S* cannot change/);
 
     expect((await box.project.set(after, { replaceImmutable: true }).plan()).text).toMatch(
       /will replace objects.*- Deployment \S+web/,

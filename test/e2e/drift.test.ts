@@ -85,7 +85,7 @@ describe.concurrent("true plans", () => {
     expect(proxy.connections).toBeLessThan(100);
     proxy.requests = [];
     await project.expectEmptyPlan();
-    expect(proxy.requests.map(({ method }) => method)).toEqual(Array(8).fill("GET"));
+    expect(proxy.requests.map(({ method }) => method)).toEqual(Array(6).fill("GET"));
   });
 
   test("edits, scaling and deletions show field by field and are undone, and a controller's additions stay", async () => {
@@ -147,10 +147,8 @@ describe.concurrent("true plans", () => {
     const large = (small: string) => configMap("large", { bulk: "x".repeat(100_000), small });
     expect((await box.project.set([large("one")]).apply()).stdout.length).toBeLessThan(5000);
     await box.edit(large(""), { data: { small: "theirs" } });
-    expect((await box.project.apply()).text).toContain('- "data.small"');
-    expect((await box.project.set([large("two")]).apply()).text).toContain(
-      `ConfigMap ${box.namespace}/large: data.small`,
-    );
+    expect((await box.project.apply()).text).toContain('~ small = "theirs" -> "one"');
+    expect((await box.project.set([large("two")]).apply()).text).toContain('~ small = "one" -> "two"');
     expect((await box.get(large(""))).data.small).toBe("two");
     await box.project.expectEmptyPlan();
   });

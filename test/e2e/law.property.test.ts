@@ -133,11 +133,10 @@ test(
         const plan = await team
           .synth()
           .savePlan(...(run === "destroy" ? ["-destroy"] : []))
-          .catch((error) =>
-            expect(error.message.replace(/\s+/g, " ")).toMatch(
-              /already has a set named|belongs to the set|left it behind/,
-            ),
-          );
+          .catch((error) => {
+            const refusal = /already has a set named|belongs to the set|left it behind/;
+            expect(error.message.replace(/\s+/g, " ")).toMatch(refusal);
+          });
         if (!plan) continue;
         let writes = 0;
         box.proxy.intercept = ({ isWrite, url }) =>

@@ -65,6 +65,21 @@ describe.concurrent("takeOver", () => {
     expect(await box.exist(a, b)).toEqual([false, true]);
   });
 
+  test("lets a protected set go once another state has all its objects", async () => {
+    const box = await cluster.sandbox();
+    const objects = [a, b];
+    await box.project.set(objects, { protect: true, namespace: box.namespace, createNamespace: true }).apply();
+    const before = await box.uids(...objects);
+    await box
+      .newProject()
+      .sets({ data: { objects, takeOver: ["test.app"] } })
+      .apply();
+    const { text } = await box.project.sets({ rest: { objects: [c] } }).apply();
+    expect(text).not.toContain(`ConfigMap ${box.namespace}/a`);
+    expect(text).toContain(`keep Namespace ${box.namespace}: it is not this set's`);
+    expect(await box.uids(...objects)).toEqual(before);
+  });
+
   test("recovers a lost state, and leaves what the set no longer declares", async () => {
     const box = await cluster.sandbox();
     await box.project.set([a, b]).apply();

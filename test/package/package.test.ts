@@ -80,7 +80,7 @@ describe.concurrent("a new project outside the checkout", { timeout: 600_000 }, 
       readFileSync(`${root}/main.ts`, "utf8").replace("app.synth()", `${typed}\napp.synth()`),
     );
     await local("tsc");
-    expect((await cdktf("diff", "--no-color")).text).toContain("Plan: 4 to add");
+    expect((await cdktf("diff", "--no-color")).text).toContain("Plan: 1 to import, 4 to add");
     await cdktf("deploy", "--auto-approve");
     expect([(await live(deployment("web")))?.status, await live(configMap("typed"))]).toMatchObject([
       { availableReplicas: 1 },

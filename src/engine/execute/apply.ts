@@ -4,7 +4,7 @@ import { backoffMs, pause } from "../../kube/requester";
 import { keyOf } from "../../manifest/object";
 import { missingNamespace } from "../failures";
 import { editInventory, ONLY_IF_ABSENT, writeInventory } from "../ownership/inventory";
-import { withLease } from "../ownership/lease";
+import { type LeaseOptions, withLease } from "../ownership/lease";
 import { instanceOf, inventoryAfter, inventoryDuring } from "../plan/bookkeeping";
 import type { Approval } from "../plan/effects";
 import { formerContext, hasWork, type Plan, plan as makePlan } from "../plan/plan";
@@ -24,36 +24,47 @@ import { write } from "./write";
 const KIND_ARRIVAL_MS = 20_000;
 const LAST_WRITE_MS = 3000;
 
+export interface Shortcuts extends LeaseOptions {
+  /** What was read a moment ago, to save reading it again. */
+  readonly snapshot?: Snapshot;
+}
+
 /**
  * Makes the cluster match the set, and gives the plan that it followed. It can be stopped anywhere, and the next run
  * finishes the job.
- * @param snapshot What was read a moment ago, to save reading it again.
  */
-export async function apply(run: Run, approve: Approve, snapshot = new Snapshot(run.set)): Promise<Plan> {
-  const prepare = async (from: Snapshot): Promise<Pick<Execution, "plan" | "approval">> => {
+export async function apply(run: Run, approve: Approve, shortcuts: Shortcuts = {}): Promise<Plan> {
+  const prepare = async (from = new Snapshot(run.set)): Promise<Execution> => {
     const plan = await finalPlan(run, from);
     const approval = await approve(plan);
-    return { plan: withinApproval(plan, approval), approval };
+    return { ...run, plan: withinApproval(plan, approval), approval };
   };
-  let execution: Execution = { ...run, ...(await prepare(snapshot)) };
-  const { plan: first } = execution;
-  const { inventory } = first.basis;
-  const isRecorded =
-    inventory?.instance === instanceOf(first) && inventory.stack === (run.policy.stateId ?? inventory.stack);
-  if (!hasWork(first) && isRecorded) await new Rollout(execution).awaitAll();
-  else {
-    execution = await withHomeNamespace(execution);
-    await withLease(run, async ({ client }) => {
-      while (!(await recordIntent({ ...execution, client })))
-        execution = { ...run, ...(await prepare(new Snapshot(run.set))) };
+  const { plan, approval } = await withLease(run, shortcuts, async (lease) => {
+    let execution = await prepare(shortcuts.snapshot);
+    if (isAsRecorded(execution.plan)) await new Rollout(execution).awaitAll();
+    else {
+      execution = await withHomeNamespace(execution);
+      const client = await lease.acquire();
+      while (!(await recordIntent({ ...execution, client }))) execution = await prepare();
       await execute({ ...execution, client });
-    }).catch((error: unknown) => {
-      throw isMissingNamespace(error) ? new ManifestsError(missingNamespace(run.set.namespace)) : error;
-    });
-  }
-  if (run.policy.formerly && first.former?.basis.phase !== "foreign")
-    await destroy(formerContext(run, run.policy.formerly), () => execution.approval);
-  return execution.plan;
+    }
+    return execution;
+  }).catch((error: unknown) => {
+    throw isMissingNamespace(error) ? new ManifestsError(missingNamespace(run.set.namespace)) : error;
+  });
+  if (run.policy.formerly && plan.former?.basis.phase !== "foreign")
+    await destroy(formerContext(run, run.policy.formerly), () => approval);
+  return plan;
+}
+
+/** Whether there is nothing to write, not even bookkeeping. */
+function isAsRecorded(plan: Plan): boolean {
+  const { inventory, policy } = plan.basis;
+  return (
+    !hasWork(plan) &&
+    inventory?.instance === instanceOf(plan) &&
+    inventory.stack === (policy.stateId ?? inventory.stack)
+  );
 }
 
 async function finalPlan(run: Run, first: Snapshot): Promise<Plan> {

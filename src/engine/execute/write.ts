@@ -73,7 +73,7 @@ async function send(run: Execution, type: ResourceType, step: Write): Promise<Li
   const { action, live, subject, body } = step;
   requireApproved(run.approval, [step]);
   if (subject && action === "update") {
-    const update = await plan.basis.snapshot.updater.prepare(client, subject);
+    const update = await plan.basis.snapshot.updater.methodFor(client, subject);
     if (update.method !== "recreate") return sendUpdate(client, subject, update);
     requireReplaceable(run, subject.live, update.obstacle);
     await requireCreatable(client, subject);

@@ -21,28 +21,52 @@ function holderOf(lease: LiveObject | undefined): string | undefined {
   return stringAt(lease, ["spec", "holderIdentity"]) || undefined;
 }
 
+/** The releases that this process has under way, by set. Its next run of that set waits for them and not for a poll. */
+const releases = new Map<string, Promise<void>>();
+
 /** Lets one run at a time write a set. */
-class Lease {
+export class Lease {
   private readonly identity = `${hostname()} pid ${process.pid} (${randomBytes(4).toString("hex")})`;
   private readonly target: { name: string; namespace: string };
   private readonly client: KubeClient;
   private readonly released = new AbortController();
   /** Aborts when another run turns out to hold the lease. */
-  readonly lost = new AbortController();
+  private readonly lost = new AbortController();
   private held: LiveObject | undefined;
   /** Whether another run held it first. */
   hasWaited = false;
   private renewedAt = -Infinity;
   private renewals: Promise<void> | undefined;
+  private firstTry: Promise<boolean> | undefined;
+  private releasing: Promise<void> | undefined;
 
   constructor(private readonly run: Run) {
     this.target = { name: inventoryName(run.set), namespace: run.set.namespace };
     this.client = run.client.with({ urgent: true });
   }
 
-  async acquire(): Promise<void> {
+  /** Takes the lease if nobody has it, and does not wait for the answer. `acquire` deals with whatever went wrong. */
+  askFor(): void {
+    this.firstTry = this.takeIfFree(this.client.with({ until: 0, firstContactUntil: 0, authUntil: 0 }));
+    this.firstTry.catch(() => undefined);
+  }
+
+  /** Waits until the lease is ours, and gives a client that can only write while it stays so. */
+  async acquire(): Promise<KubeClient> {
+    const take = (): Promise<boolean> => (this.firstTry = this.takeIfFree(this.client));
+    if (!(await (this.firstTry?.catch(take) ?? take()))) await this.takeWhenFree();
+    return this.run.client.alsoEndedBy(this.lost.signal).with({ beforeWrite: this.beforeWrite });
+  }
+
+  private async takeIfFree(client: KubeClient): Promise<boolean> {
+    await releases.get(labelOf(this.run.set));
+    return this.write(client, undefined);
+  }
+
+  private async takeWhenFree(): Promise<void> {
     let seen: { version: string; at: number } | undefined;
-    for (let current: LiveObject | undefined; ; current = await this.client.get(LEASES, this.target)) {
+    for (;;) {
+      const current = await this.client.get(LEASES, this.target);
       const holder = holderOf(current);
       if (current && holder && holder !== this.identity) {
         this.hasWaited = true;
@@ -67,13 +91,12 @@ class Lease {
           continue;
         }
       }
-      if (await this.write(this.client, current)) break;
+      if (await this.write(this.client, current)) return;
     }
-    this.renewals = this.keepRenewing();
   }
 
   /** Holds a write back while it is not certain that the lease is still ours. */
-  readonly beforeWrite = (): Promise<void> | undefined => {
+  private readonly beforeWrite = (): Promise<void> | undefined => {
     this.lost.signal.throwIfAborted();
     if (performance.now() - this.renewedAt < TRUSTED_FOR_MS) return undefined;
     if (Date.now() > this.client.patience.until + TRUSTED_FOR_MS) {
@@ -84,13 +107,24 @@ class Lease {
     return pause(100, this.client.patience.signal).then(this.beforeWrite);
   };
 
-  async release(): Promise<void> {
+  /** It never fails, and a second call only waits for the first. */
+  release(): Promise<void> {
+    const label = labelOf(this.run.set);
+    if (this.firstTry && !this.releasing) {
+      this.releasing = this.giveUp().finally(() => releases.get(label) === this.releasing && releases.delete(label));
+      releases.set(label, this.releasing);
+    }
+    return this.releasing ?? Promise.resolve();
+  }
+
+  private async giveUp(): Promise<void> {
     this.released.abort();
-    await this.renewals;
+    await Promise.allSettled([this.firstTry, this.renewals]);
     if (this.lost.signal.aborted) return;
     const client = this.client.with({
       signal: AbortSignal.timeout(RELEASE_PATIENCE_MS),
       until: Infinity,
+      firstContactUntil: 0,
       authUntil: 0,
     });
     const remove = async (lease: LiveObject | undefined): Promise<boolean> => {
@@ -123,8 +157,10 @@ class Lease {
     const written = await client
       .apply(LEASES, { apiVersion: LEASES.apiVersion, kind: LEASES.kind, metadata: { ...metadata, uid }, spec })
       .catch(ignoring(409));
-    if (written) [this.held, this.renewedAt] = [written, startedAt];
-    return written !== undefined;
+    if (!written) return false;
+    [this.held, this.renewedAt] = [written, startedAt];
+    this.renewals ??= this.keepRenewing();
+    return true;
   }
 
   private async keepRenewing(): Promise<void> {
@@ -162,14 +198,26 @@ export async function currentWriter(client: KubeClient, set: SetId): Promise<str
   );
 }
 
-/** Does some work while holding the set's lease. The run that it is given can only write while that holds. */
-export async function withLease<T>(run: Run, work: (run: Run, hasWaited: boolean) => Promise<T>): Promise<T> {
+/** What a front can offer to save a run round trips. */
+export interface LeaseOptions {
+  /** Whether a plan has found work. The lease is then taken beside the reads, not after them. */
+  readonly isWorkExpected?: boolean;
+  /** Takes over waiting for the lease's release, which the result does not depend on. */
+  readonly inBackground?: (release: Promise<void>) => void;
+}
+
+/** Gives some work the set's lease to acquire, and releases it afterwards. */
+export async function withLease<T>(
+  run: Run,
+  { isWorkExpected, inBackground }: LeaseOptions,
+  work: (lease: Lease) => Promise<T>,
+): Promise<T> {
   const lease = new Lease(run);
+  if (isWorkExpected) lease.askFor();
   try {
-    await lease.acquire();
-    const client = run.client.alsoEndedBy(lease.lost.signal).with({ beforeWrite: lease.beforeWrite });
-    return await work({ ...run, client }, lease.hasWaited);
+    return await work(lease);
   } finally {
-    await lease.release();
+    if (inBackground) inBackground(lease.release());
+    else await lease.release();
   }
 }

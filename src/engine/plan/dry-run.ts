@@ -77,12 +77,12 @@ class Checker {
 
     const id = `${keyOf(ref)} ${digestOf(source.object)}`;
     const isElsewhere = this.prerequisites.createsNamespace(ref.namespace);
-    if (passed.has(id)) return isElsewhere ? unchecked : write;
+    if (write.action === "create" && passed.has(id)) return isElsewhere ? unchecked : write;
     const checked = isElsewhere
       ? await this.tryElsewhere(type, unchecked)
       : await this.tolerating(source, (client) => this.tryInPlace(client, type, write));
     // An update's answers are remembered with the live object that they hold for.
-    if (checked?.action === "create" && !checked.displaces) passed.add(id);
+    if (checked?.action === "create" && !checked.displaces && !isSecret(ref)) passed.add(id);
     return checked ?? unchecked;
   }
 
@@ -110,10 +110,10 @@ class Checker {
     const { ref, source, handAddedKeys } = write;
     const { live } = subject;
     if (write.action === "update") {
-      const update = await this.basis.snapshot.updater.prepare(client, subject);
+      const update = await this.basis.snapshot.updater.methodFor(client, subject);
       if (update.method !== "recreate") {
         // A webhook may rewrite a Secret's values, so that they never equal the declared ones.
-        const isOnlyRewritten = isSecret(ref) && isInOrder(write) && toJson(update.result.data) === toJson(live.data);
+        const isOnlyRewritten = isSecret(ref) && isInOrder(write) && toJson(update.result?.data) === toJson(live.data);
         return isOnlyRewritten
           ? { ref, source, live, handAddedKeys, action: "none" }
           : { ...write, preview: update.result };

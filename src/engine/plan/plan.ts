@@ -117,7 +117,7 @@ export async function compare(
     const targets = placed.flatMap(({ readType, object }) =>
       readType ? [{ type: readType, ref: refOf(object) }] : [],
     );
-    await snapshot.load(client, targets);
+    await snapshot.load(client, targets, [...policy.remembered, ...policy.rememberedPatches]);
     return placed;
   };
   const placing = place(client, set.manifests, refusals);

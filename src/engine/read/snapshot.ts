@@ -19,9 +19,9 @@ function versionedKey(ref: ObjectRef): string {
 
 /** What a set looked like in the cluster a moment ago. Nothing is asked twice, so a refresh also serves the plan. */
 export class Snapshot {
-  /** The dry runs that passed, which need not be repeated. */
+  /** Digests of the writes whose dry runs passed, which need not be repeated. None covers a Secret's values. */
   readonly passed = new Set<string>();
-  readonly updater = new Updater();
+  readonly updater = new Updater(this.passed);
   private readonly objects = new Map<string, LiveObject | undefined>();
   private readonly answers = new Map<string, Promise<unknown>>();
 
@@ -85,35 +85,47 @@ export class Snapshot {
     return this.objects.get(versionedKey({ ...ref, apiVersion: type.apiVersion }));
   }
 
-  async load(client: KubeClient, targets: readonly Target[]): Promise<void> {
+  /** @param expected The objects that most likely exist as members. By default, all do. */
+  async load(client: KubeClient, targets: readonly Target[], expected?: readonly ObjectRef[]): Promise<void> {
+    const keys = expected && new Set(expected.map(keyOf));
+    const isExpected = ({ ref }: Target): boolean => keys?.has(keyOf(ref)) ?? true;
     const versioned = targets.map(({ type, ref }) => ({ type, ref: { ...ref, apiVersion: type.apiVersion } }));
-    await inScopes(this.unknownAmong(versioned), (scope) => this.loadScope(client, scope));
+    await inScopes(this.unknownAmong(versioned), (scope) => this.loadScope(client, scope, isExpected));
   }
 
   private unknownAmong(targets: readonly Target[]): Target[] {
     return targets.filter(({ ref }) => !this.objects.has(versionedKey(ref)));
   }
 
-  private async loadScope(client: KubeClient, { type, namespace, targets }: Scope<Target>): Promise<void> {
+  /** Lists members by their label, and looks the rest up by name. What is expected takes one round trip either way. */
+  private async loadScope(
+    client: KubeClient,
+    { type, namespace, targets }: Scope<Target>,
+    isExpected: (target: Target) => boolean,
+  ): Promise<void> {
     const lister = client.with({ authUntil: 0 });
     // Within a namespace, an identity that may not list can still get. Across them, there is each namespace to try.
     const tolerated = type.namespaced && namespace === undefined ? ignoring(404) : ignoring(401, 403, 404);
-    if (targets.length > 1) {
+    const listMembers = async (): Promise<void> => {
       const members = await lister.list(type, { namespace, labelSelector: memberSelector(this.set) }).catch(tolerated);
       for (const live of members?.items ?? []) this.objects.set(versionedKey(refOf(live)), live);
+    };
+    const getEach = async (some: readonly Target[]): Promise<void> => {
+      await Promise.all(some.map(async ({ ref }) => this.objects.set(versionedKey(ref), await client.get(type, ref))));
+    };
+    const ruleOutAbsent = async (some: readonly Target[]): Promise<void> => {
+      const names = await lister.list(type, { namespace, metadataOnly: true, limit: NAMES_PAGE }).catch(tolerated);
+      const existing = new Set(names?.items.map((live) => keyOf(refOf(live))));
+      const absent = names?.isComplete ? some.filter(({ ref }) => !existing.has(keyOf(ref))) : [];
+      for (const { ref } of this.unknownAmong(absent)) this.objects.set(versionedKey(ref), undefined);
+    };
+
+    const unexpected = targets.filter((target) => !isExpected(target));
+    if (unexpected.length >= MANY_UNKNOWN) await Promise.all([listMembers(), ruleOutAbsent(targets)]);
+    else if (targets.length - unexpected.length > 1) {
+      await Promise.all([listMembers(), getEach(unexpected)]);
+      if (this.unknownAmong(targets).length >= MANY_UNKNOWN) await ruleOutAbsent(targets);
     }
-    // The rest are new, or have an owner that the label does not show.
-    const unknown = this.unknownAmong(targets);
-    const names =
-      unknown.length < MANY_UNKNOWN
-        ? undefined
-        : await lister.list(type, { namespace, metadataOnly: true, limit: NAMES_PAGE }).catch(tolerated);
-    const existing = names?.isComplete ? new Set(names.items.map((live) => keyOf(refOf(live)))) : undefined;
-    await Promise.all(
-      unknown.map(async ({ ref }) => {
-        const mayExist = existing?.has(keyOf(ref)) ?? true;
-        this.objects.set(versionedKey(ref), mayExist ? await client.get(type, ref) : undefined);
-      }),
-    );
+    await getEach(this.unknownAmong(targets));
   }
 }

@@ -60,7 +60,7 @@ export function readHistory(
 
 /** Reads a chart's objects by its preview, side by side with all else. They are seldom any others. */
 export async function readPreviewed(
-  { client, set }: Context,
+  { client, set, policy }: Context,
   snapshot: Snapshot,
   chart: DeclaredChart,
 ): Promise<Previewed[]> {
@@ -69,7 +69,7 @@ export async function readPreviewed(
     client.with({ until: 0 }),
     [...previews.values()].map(({ object }) => refOf(object)),
   ).catch(() => []);
-  await snapshot.load(client, targets);
+  await snapshot.load(client, targets, policy.remembered);
   return targets.flatMap((target) => {
     const preview = previews.get(keyOf(target.ref));
     return preview ? [{ ...target, preview, live: snapshot.get(target) }] : [];

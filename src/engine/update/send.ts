@@ -10,11 +10,16 @@ import type { InPlace } from "./prepare";
 import { holdersOf, type Subject } from "./subject";
 import { fieldsToReplace } from "./trials";
 
+export interface PlainApply {
+  readonly method: "apply";
+  readonly result?: undefined;
+}
+
 /** Changes every value in one write, which holds only if the live object is still the one that was looked at. */
 export async function sendUpdate(
   client: KubeClient,
   subject: Subject,
-  { method, result }: InPlace,
+  { method, result }: InPlace | PlainApply,
 ): Promise<LiveObject> {
   const { type, live, body } = subject;
   const { resourceVersion } = live.metadata;

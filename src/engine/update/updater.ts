@@ -2,27 +2,41 @@ import { FIELD_MANAGER, type KubeClient } from "../../kube/client";
 import { KubeError } from "../../kube/errors";
 import { toJson } from "../../common/json";
 import { sha256Of } from "../../common/sha256";
-import type { KubeObject } from "../../manifest/object";
+import { isSecret, type KubeObject } from "../../manifest/object";
 import { additionsTo, differencesFrom } from "./differences";
 import { type Difference, driftOf } from "./drift";
 import { contentOf } from "./fields";
 import { entriesOf } from "./managed-fields";
 import { editorsOf, type EntryTest, isOurs, isUntracked } from "./managers";
 import { prepareUpdate, type Update } from "./prepare";
+import type { PlainApply } from "./send";
 import type { Subject } from "./subject";
+
+function digestOf({ live, type, ...rest }: Subject): string {
+  const entries = entriesOf(live).filter(({ subresource }) => subresource !== "status");
+  return sha256Of(toJson([live.metadata.uid, contentOf(live), entries, rest]));
+}
 
 /** Finds drift and works updates out. It remembers the server's answers while an object's content stays the same. */
 export class Updater {
   private readonly prepared = new Map<string, Update>();
   private readonly readOnlyKinds = new Set<string>();
 
+  /** @param plain Digests of the updates that are known to be a plain apply. It adds those that it finds. */
+  constructor(private readonly plain: Set<string>) {}
+
   async prepare(client: KubeClient, subject: Subject): Promise<Update> {
-    const { live, type, ...rest } = subject;
-    const entries = entriesOf(live).filter(({ subresource }) => subresource !== "status");
-    const key = sha256Of(toJson([live.metadata.uid, contentOf(live), entries, rest]));
+    const key = digestOf(subject);
     const update = this.prepared.get(key) ?? (await prepareUpdate(client, subject));
     this.prepared.set(key, update);
+    if (update.method === "apply" && !isSecret(subject.body)) this.plain.add(key);
     return update;
+  }
+
+  /** As `prepare`, for a caller that can do without the result of a plain apply. */
+  async methodFor(client: KubeClient, subject: Subject): Promise<Update | PlainApply> {
+    const key = digestOf(subject);
+    return this.prepared.get(key) ?? (this.plain.has(key) ? { method: "apply" } : this.prepare(client, subject));
   }
 
   /**

@@ -29,6 +29,8 @@ function couldBe(template: string | undefined, value: string | undefined): boole
 /** Answers questions about the sets that are configured now. Their objects are only indexed if one changes hands. */
 export class Roster {
   private readonly autoscaled: ReadonlySet<string>;
+  /** By a resource's address, the sets that come right after it. */
+  private readonly followers = new Map<string | undefined, [name: string, RosterEntry][]>();
   private index: { byKey: Map<string, Listing[]>; unresolved: Listing[] } | undefined;
 
   /** @param namespace Where this provider keeps its bookkeeping. */
@@ -37,6 +39,11 @@ export class Roster {
     private readonly namespace = "",
   ) {
     this.autoscaled = new Set(Object.values(entries).flatMap(({ autoscales = [] }) => autoscales));
+    for (const [name, entry] of Object.entries(entries))
+      for (const address of [entry.cleanup, ...(entry.after ?? [])]) {
+        if (!this.followers.has(address)) this.followers.set(address, []);
+        this.followers.get(address)?.push([name, entry]);
+      }
   }
 
   /** The configured set that a set in the cluster is, or is an instance of. */
@@ -60,8 +67,7 @@ export class Roster {
     const addresses = new Set([address]);
     // Iterating a Set also visits what is added to it on the way.
     for (const each of addresses) {
-      for (const [name, entry] of Object.entries(this.entries)) {
-        if (entry.cleanup !== each && !entry.after?.includes(each)) continue;
+      for (const [name, entry] of this.followers.get(each) ?? []) {
         dependents.add(name);
         addresses.add(setAddress(entry.address));
       }

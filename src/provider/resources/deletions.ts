@@ -1,8 +1,7 @@
 import { refuseIfAny } from "../../common/problem";
 import { Approval, destroys, timeoutMs } from "../../engine";
 import { isAccessFailure } from "../../kube/errors";
-import { CLEANUP_RESOURCE } from "../../stack/names";
-import { DELETIONS_RESOURCE } from "../../stack/review-names";
+import { CLEANUP_RESOURCE, DELETIONS_RESOURCE } from "../../stack/names";
 import { forecastAbandoned, sweepAbandoned } from "../handover/abandoned";
 import type { Schema } from "../protocol/schema";
 import type { Unknown } from "../protocol/values";

@@ -8,12 +8,11 @@ import {
   forecastDestroy,
   isSuperseded,
   labelOf,
+  type Plan,
   protectionOf,
   readInventory,
   type Run,
-  type Snapshot,
 } from "../../engine";
-import type { KubeClient } from "../../kube/client";
 import { describe, keyOf, type ObjectRef } from "../../manifest/object";
 import { Declaration } from "../declaration";
 import { forecastAbandoned, outlastsItsSets, sweepAbandoned } from "../handover/abandoned";
@@ -39,10 +38,9 @@ function keysOf(refs: readonly ObjectRef[]): Set<string> {
 export async function forecastSet(
   session: Session,
   call: Call,
-  client: KubeClient,
   state: SetState,
   shown: SetState,
-  snapshot: Snapshot,
+  { basis: { client, snapshot }, settled }: Plan,
 ): Promise<Forecast> {
   const going = goingSet(session, call, state);
   const search = going.dependents();
@@ -60,8 +58,12 @@ export async function forecastSet(
     going.cause === "moved"
       ? own.effects.filter(({ action }) => action === "delete").map(handedOver)
       : own.effects.filter(({ action, object }) => action !== "delete" || !keys.has(keyOf(object)));
+  // Such as a Namespace that `createNamespace` found in place.
+  const others = settled
+    .filter(({ action, live }) => action === "skip" && live)
+    .map(({ ref }): Effect => ({ action: "keep", object: ref, note: "it is not this set's" }));
   return {
-    effects: [...effects, ...(dependents?.effects ?? [])],
+    effects: [...effects, ...others, ...(dependents?.effects ?? [])],
     refusals: going.cause === "moved" ? [] : [...own.refusals, ...(dependents?.refusals ?? [])],
   };
 }
@@ -100,7 +102,7 @@ export async function destroySet(
   call: Call,
   run: Run & GoingSubject,
   shown: SetState,
-  { onDestroy }: SetPrivate,
+  { onDestroy, applied: drifted }: SetPrivate,
 ): Promise<void> {
   const { client, set, policy, cause } = run;
   const deletion = (object: ObjectRef): Effect[] =>
@@ -116,7 +118,11 @@ export async function destroySet(
   if (dependents && !isSuperseded(await readInventory(client, set), policy))
     await sweepAbandoned(session, run, dependents, new Approval(session.listedForDestroy));
   if (cause === "moved") return disown(run);
-  const { outcome } = await destroy(run, () => new Approval([...listed, ...sharedNamespaces]));
+  const { outcome } = await destroy(run, () => new Approval([...listed, ...sharedNamespaces]), {
+    // A set that has gone or become another's shows as drift, and its lease is none of this run's business.
+    isWorkExpected: !drifted,
+    inBackground: session.inBackground,
+  });
   if (outcome === "superseded") session.superseded.add(set.name);
   if (outcome !== "destroyed") call.warn(`The set ${labelOf(set)} was not deleted`, UNTOUCHED[outcome]);
   // The other set may have taken the objects while this one was noting that it waits for that.

@@ -25,7 +25,7 @@ import { wholeBodyOf } from "../declaration";
 import type { Call } from "../resource";
 import { announce, linesFor } from "../review/listing";
 import { longValueChanges } from "../review/long-values";
-import type { PlanRecord } from "../review/record";
+import { checksOf, type PlanRecord } from "../review/record";
 import type { Session } from "../session";
 import { configuredSet, type Subject } from "./set-context";
 import type { SetState } from "./set-state";
@@ -74,6 +74,7 @@ export async function planSet(
     shown: { steps: toLines(effects), long_values: listOrNull(longValues), chart_changes: listOrNull(inCharts) },
     areChartsSettled: charts.length > 0 && checked?.basis.membership.releases?.size === charts.length,
     warnings: warnings.all,
+    checks: checked && checksOf(checked.basis.snapshot),
     isUnread: !checked,
     hasWork: !checked || hasWork(checked),
   };

@@ -21,7 +21,7 @@ import { holdsUnknown, UNKNOWN } from "../protocol/values";
 import type { Call, Proposal, Resource, Stored } from "../resource";
 import { withDrift } from "../review/drift";
 import { linesFor, reportTo } from "../review/listing";
-import { RecordFile, warnOfMissingRecord } from "../review/record";
+import { RecordFile, stillPassed, warnOfMissingRecord } from "../review/record";
 import type { Session } from "../session";
 import { appliedSet, configuredSet, goingSet, type Subject } from "./set-context";
 import { destroySet, forecastSet, planDestroy } from "./set-destroy";
@@ -100,8 +100,9 @@ export class SetResource implements Resource<SetState, SetPrivate> {
     try {
       const client = session.forReading(timeoutMs(options));
       return await session.reads.borrow(subject.set, async (snapshot) => {
-        const drawn = withDrift(call, applied, await compare({ ...subject, client }, snapshot));
-        const onDestroy = await forecastSet(session, call, client, applied, drawn.state, snapshot);
+        const compared = await compare({ ...subject, client }, snapshot);
+        const drawn = withDrift(call, applied, compared);
+        const onDestroy = await forecastSet(session, call, applied, drawn.state, compared);
         session.reads.refreshed.add(name);
         const lines = linesFor(call, onDestroy.effects, new Set(Object.keys(applied.objects)));
         const isPlain = lines === null && onDestroy.refusals.length === 0;
@@ -169,18 +170,25 @@ export class SetResource implements Resource<SetState, SetPrivate> {
     const written: ObjectRef[] = [];
     let subject: Subject | undefined;
     let snapshot: Snapshot | undefined;
-    const { effects = [], isUnread, warnings: shown } = session.approved.get(nameOf(config)) ?? {};
+    const record = session.approved.get(nameOf(config)) ?? { effects: [], shown: {} };
+    const { effects, isUnread, warnings: shown } = record;
     const warnings = new ServerWarnings((text) => call.redactor.text(text));
     try {
       subject = configuredSet(session, call, { ...config, id: state.id }, applied);
       snapshot = session.reads.take(subject.set);
+      // What the set depends on may have brought a policy or a quota since the plan.
+      if (!subject.policy.hasDependencies) for (const digest of stillPassed(record)) snapshot.passed.add(digest);
       // A cluster that replaces another needs the same patience as a new one.
       const run = this.runOf(call, subject, !prior || isUnread === true, written);
       const approve = (final: Plan): Approval => {
         call.progress.expect(final);
         return new Approval(effects);
       };
-      const done = await apply({ ...run, client: warnings.on(run.client) }, approve, snapshot);
+      const done = await apply({ ...run, client: warnings.on(run.client) }, approve, {
+        snapshot,
+        isWorkExpected: record.checks !== undefined,
+        inBackground: session.inBackground,
+      });
       const { stateId } = run.policy;
       if (stateId !== undefined && tookAnything(done)) await sweepAbandoned(session, run, { stateId });
       recordFileOf(config).remove();

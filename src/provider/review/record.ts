@@ -2,8 +2,8 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync }
 import path from "node:path";
 import { toJson } from "../../common/json";
 import { sha256Of } from "../../common/sha256";
-import type { Effect } from "../../engine";
-import { PLANS_FOLDER } from "../../stack/review-names";
+import type { Effect, Snapshot } from "../../engine";
+import { PLANS_FOLDER } from "../../stack/names";
 import type { Attribute } from "../protocol/schema";
 import type { Unknown } from "../protocol/values";
 import type { Call } from "../resource";
@@ -21,8 +21,29 @@ export interface PlanRecord {
   readonly isUnread?: boolean;
   /** The server's warnings that the plan has shown. */
   readonly warnings?: readonly string[];
+  readonly checks?: Checks;
   /** The abandoned sets that it sweeps. */
   readonly abandoned?: readonly string[];
+}
+
+/** The dry runs that a plan passed. */
+interface Checks {
+  /** The process id of the Terraform command. */
+  readonly command: number;
+  readonly at: number;
+  readonly passed: readonly string[];
+}
+
+/** Long enough to read a plan and approve it. */
+const CHECKS_HOLD_MS = 300_000;
+
+export function checksOf({ passed }: Snapshot): Checks {
+  return { command: process.ppid, at: Date.now(), passed: [...passed] };
+}
+
+/** The dry runs that need no repeating, since this same command has just made them. A saved plan has none. */
+export function stillPassed({ checks }: PlanRecord): readonly string[] {
+  return checks?.command === process.ppid && Date.now() - checks.at < CHECKS_HOLD_MS ? checks.passed : [];
 }
 
 export const RUN_ATTRIBUTE: Attribute = {
