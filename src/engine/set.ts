@@ -41,6 +41,8 @@ export interface DeclaredChart extends ReleaseId {
   readonly declaredAs?: string;
   /** What to render, unless some values are `unknown` yet, or the set is to be compared `as applied`. */
   readonly packed: PackedChart | "unknown" | "as applied";
+  /** While some values are unknown: the chart with nothing in their place, and with something. */
+  readonly trials?: readonly PackedChart[];
   /** The names of its preview's hooks, by event. */
   readonly hooks?: Readonly<Record<string, readonly string[]>>;
   /** Sees the real objects and hooks, so that their Secrets can be hidden in messages. */

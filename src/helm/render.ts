@@ -23,6 +23,8 @@ export interface RenderRequest {
   readonly earlier: readonly KubeObject[];
   /** Helm looks for each of the chart's objects in turn. These need no request. */
   readonly seen: readonly Seen[];
+  /** Whether some values are made up, and need not fit the chart's schema. */
+  readonly isTrial?: boolean;
 }
 
 /** The chart cannot be rendered with these values on this cluster, as it is now. */
@@ -70,7 +72,7 @@ async function historyFor({ id: { name, namespace }, after }: RenderRequest): Pr
 
 /** Values go through standard input and the token through the environment, since anyone can see a process's arguments. */
 function dryRun(
-  { id, after }: RenderRequest,
+  { id, after, isTrial }: RenderRequest,
   folder: string,
   relay: Relay,
   values: string,
@@ -79,6 +81,7 @@ function dryRun(
   const args = [
     ...(after === undefined ? ["install"] : ["upgrade", "--reset-values"]),
     ...["--dry-run=server", "--take-ownership", "--disable-openapi-validation", "--output=json", "--values=-"],
+    ...(isTrial ? ["--skip-schema-validation"] : []),
     ...[`--namespace=${id.namespace}`, "--", id.name, path.join(folder, "chart.tgz")],
   ];
   const env = {

@@ -60,7 +60,7 @@ export class ChartEntries {
       name,
       namespace: this.filled(entry.namespace),
       declaredAs: keyOf(releaseRef({ name, namespace: entry.namespace })),
-      packed: inputs ? this.packed(name, entry, inputs()[name]) : "as applied",
+      ...(inputs ? this.packed(name, entry, inputs()[name]) : { packed: "as applied" }),
       hooks: entry.hooks,
       onRendered: (objects) => call.redactor.hideSecrets(objects),
     }));
@@ -78,14 +78,13 @@ export class ChartEntries {
     name: string,
     { digest, stamp }: ChartEntry,
     stored?: ChartInputsFile[string],
-  ): PackedChart | "unknown" {
+  ): Pick<DeclaredChart, "packed" | "trials"> {
     const stale = (what: string): ManifestsError =>
       new ManifestsError([{ where: chartLabel(name), message: `${what} ${STALE_PLAN}` }]);
     const text = toJson(stored);
     const missing = this.values.missingIn(text);
     if (stored?.stamp !== stamp || missing.some((each) => !this.values.has(each)))
       throw stale(`Its values in ${FOLDER.root}/secrets are missing, or are not those of this plan.`);
-    if (missing.length > 0) return "unknown";
     const { values, ...rest } = stored;
     const archive = (): Buffer => {
       try {
@@ -95,6 +94,21 @@ export class ChartEntries {
       }
     };
     // No place in a chart's values takes only text.
-    return { ...this.values.fill(text, rest), values: this.values.fill(text, values, () => false), digest, archive };
+    const filled = (known: Values): PackedChart => ({
+      ...known.fill(text, rest),
+      values: known.fill(text, values, () => false),
+      digest,
+      archive,
+    });
+    if (missing.length === 0) return { packed: filled(this.values) };
+    const trial = (guess: Json): PackedChart | undefined => {
+      try {
+        return filled(this.values.withGuess(guess));
+      } catch {
+        // A null cannot stand inside text.
+        return undefined;
+      }
+    };
+    return { packed: "unknown", trials: [trial(null) ?? trial(""), trial("unknown")].flatMap((each) => each ?? []) };
   }
 }

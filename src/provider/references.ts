@@ -1,4 +1,4 @@
-import { fromJson, type Json } from "../common/json";
+import { fromJson, type Json, toJson } from "../common/json";
 import { fill, type Lookup, placeholder, placeholdersIn, takesOnlyText } from "../common/placeholders";
 import { isUnknown, type Unknown } from "./protocol/values";
 
@@ -32,6 +32,12 @@ export class Values {
   /** @param text The JSON that `template` was parsed from. Most has no placeholder, and is then not copied. */
   fill<T>(text: string, template = fromJson(text) as T, isText = takesOnlyText): T {
     return text.includes("⟦") ? (fill(template as Json, this.lookup, isText) as T) : template;
+  }
+
+  /** The same values, with one made up for every placeholder that has none. */
+  withGuess(guess: Json): Values {
+    const entries = [...this.given].map((name) => [name, toJson(this.known.has(name) ? this.known.get(name) : guess)]);
+    return new Values(Object.fromEntries(entries) as ValueMap);
   }
 
   /** For a redactor: each value, and the placeholder to show in its place. */

@@ -130,6 +130,28 @@ describe.concurrent("a chart", () => {
     await box.project.expectEmptyPlan();
   });
 
+  test("drops what an unknown value turns off in the same apply, and lists nothing else as deleted", async () => {
+    const box = await sandbox();
+    const [onlyOn, onlyOff] = [configMap("only-on"), configMap("only-off")];
+    const location = chart([settings, when("eq (print .Values.tag) `on`", onlyOn), when("not .Values.flag", onlyOff)]);
+    const apply = (input: any) =>
+      box
+        .synth((stack, cluster) => {
+          const earlier = new DataResource(stack, "earlier", { input });
+          const values = {
+            tag: earlier.getStringAttribute("output.tag"),
+            flag: earlier.getBooleanAttribute("output.flag"),
+          };
+          new Manifests(stack, "app", { cluster, helm: [{ chart: location, releaseName: "web", values }] });
+        })
+        .apply();
+    await apply({ tag: "on", flag: false });
+    expect(await box.exist(onlyOn, onlyOff)).toEqual([true, true]);
+    const { text } = await apply({ tag: "off", flag: true });
+    expect(await box.exist(onlyOn, onlyOff, settings)).toEqual([false, false, true]);
+    expect(text).not.toMatch(/delete ConfigMap \S+\/settings/);
+  });
+
   test("gets the real values of references, and its passwords reach no plan, state or error", async () => {
     const box = await sandbox();
     const templates = [
@@ -228,7 +250,13 @@ describe.concurrent("a chart", () => {
     "is taken from Helm, kept from drifting, and given back (%s)",
     async (version) => {
       const box = chartBox(await cluster.sandbox(), version);
-      const templates = [randomPassword, web, when(".Values.extra", configMap("extra")), hook("pre-install", migrate)];
+      const templates = [
+        randomPassword,
+        web,
+        when(".Values.extra", configMap("extra")),
+        hook("pre-install", migrate),
+        hook("test", job("probe")),
+      ];
       const location = chart(templates);
       await box.helm(["install", "web", location], { tag: "1" });
       const state = async () => [await box.uids(web, migrate), (await box.get(randomPassword)).data];
@@ -241,6 +269,8 @@ describe.concurrent("a chart", () => {
       await box.release(location, { tag: "1" }).apply();
       expect([await state(), await box.exist(configMap("extra"))]).toEqual([before, [false]]);
       expect(await box.history()).toEqual(["1 superseded", "2 superseded", "3 deployed"]);
+      expect((await box.helm(["list"])).stdout).toMatch(/web\s.*deployed\s+web-1.0.0/);
+      expect((await box.helm(["test", "web"])).stdout).toMatch(/TEST SUITE:\s+probe/);
       expect(JSON.parse((await box.helm(["get", "values", "web", "--output=json"])).stdout)).toEqual({ tag: "1" });
 
       await box.release(location, { tag: "1" }, { retain: true }).apply();

@@ -58,10 +58,10 @@ export function byUs({ chart, releaseName }: Subject, { plane, namespace }: Plac
 }
 
 /** The fields that differ between two runs of `helm template`, a second apart. */
-export async function randomFields(subject: Subject, { plane }: Place, version: HelmVersion) {
+export async function randomFields(subject: Subject, { plane, namespace }: Place, version: HelmVersion) {
   const render = async () => {
     const args = ["template", subject.releaseName, subject.chart];
-    const { stdout } = await realHelm(plane, "any", version)(args, { ...subject.values, ...subject.upgrade });
+    const { stdout } = await realHelm(plane, namespace, version)(args, { ...subject.values, ...subject.upgrade });
     return loadAll(stdout, undefined, { json: true }).filter(Boolean) as any[];
   };
   const [first, second] = await Promise.all([render(), sleep(1000).then(render)]);

@@ -49,12 +49,18 @@ function originOf({ by, from }: Grant): string | undefined {
   return by === "migration" ? "from another Terraform resource" : undefined;
 }
 
-function recordingEffects({ ref: object, change, grant, obstacle }: Recording): Effect[] {
+function recordingEffects({ ref: object, change, grant, obstacle, mayDrop = [] }: Recording): Effect[] {
   const origin = grant && (grant.by === "migration" ? "from Helm, with its objects" : originOf(grant));
   const takeover: Effect[] = origin ? [{ action: "take over", object, note: origin }] : [];
   if (change === "none" || change === "continue") return takeover;
   const note = change === "restore" ? "Helm was run by hand since the last apply" : obstacle;
-  return [...takeover, { action: change, object, note, isPossible: obstacle !== undefined || undefined }];
+  const drops = mayDrop.map((each): Effect => ({
+    action: "delete",
+    object: each,
+    note: "if the chart's values drop it",
+    isPossible: true,
+  }));
+  return [...takeover, { action: change, object, note, isPossible: obstacle !== undefined || undefined }, ...drops];
 }
 
 export function effectsOf(step: Step): Effect[] {

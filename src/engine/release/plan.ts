@@ -21,6 +21,7 @@ import {
 import type { Releases } from "./releases";
 import { asObject, standingOfRelease } from "./standing";
 import { hookSteps } from "./steps";
+import { mayDrop } from "./trials";
 
 export async function planReleases(
   context: Context,
@@ -46,7 +47,12 @@ export async function planReleases(
   for (const [index, chart] of charts.entries()) {
     const earlier = manifests.filter(({ lacks }) => !lacks).map(({ object }) => object);
     const resolved = await resolveChart(basis, { ...chart, history: histories[index], earlier }, options);
-    plans.push(resolved);
+    const steps = resolved.steps.map(async (step) =>
+      step.action === "record" && !step.wanted
+        ? { ...step, mayDrop: await mayDrop(basis, { ...chart, history: step.history, earlier }) }
+        : step,
+    );
+    plans.push({ ...resolved, steps: await Promise.all(steps) });
     const isTurnedOff = ({ subchart }: Declared): boolean =>
       subchart?.release === chart.chart.name && resolved.subcharts?.includes(subchart.name) === false;
     manifests = [...manifests.filter((each) => !isTurnedOff(each)), ...resolved.manifests];

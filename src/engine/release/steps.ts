@@ -24,6 +24,8 @@ export interface Recording {
   /** Undefined in a plan that cannot render the chart yet, which `obstacle` explains. */
   readonly wanted?: Wanted;
   readonly obstacle?: string;
+  /** The objects that such a plan cannot be sure to keep. */
+  readonly mayDrop?: readonly ObjectRef[];
 }
 
 /** Runs one hook. Those of an event are in the plan in the order that they run. */
