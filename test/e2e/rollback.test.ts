@@ -204,6 +204,36 @@ describe.concurrent("rollbackOnFailure", () => {
     await release("one").expectEmptyPlan();
   });
 
+  test("a StatefulSet gets past its stuck Pod, and the Pod that still serves is left alone", async () => {
+    const box = await cluster.sandbox();
+    const { apply } = applier(box);
+    const database = (image: string) => ({
+      ...deployment("db", { container: { image }, replicas: 2, serviceName: "db" }),
+      kind: "StatefulSet",
+    });
+    const pod = (name: string) => box.get({ apiVersion: "v1", kind: "Pod", metadata: { name } });
+    await apply([database("db:1")]);
+    const { uid } = (await pod("db-0")).metadata;
+    const outcome = apply([database("db:missing"), stuck], { timeout: 60 });
+    await eventually(async () => (await pod("db-1"))?.spec.containers[0].image === "db:missing");
+    await box.kubectl("delete deployment web");
+    expect(await outcome).toContain("was rolled back.");
+    expect([(await pod("db-0")).metadata.uid, (await pod("db-1")).spec.containers[0].image]).toEqual([uid, "db:1"]);
+  });
+
+  test("what was taken from another set gets its content back, and the next apply writes it again", async () => {
+    const box = await cluster.sandbox();
+    const { apply, client } = applier(box);
+    await apply([configMap("a", { key: "old", dropped: "1" })], { name: "former" });
+    expect(await apply([configMap("a"), failing], { takeOver: ["former"] })).toContain("was rolled back.");
+    expect((await box.get(configMap("a"))).data).toEqual({ key: "old", dropped: "1" });
+    expect(await client.status()).toMatchObject([
+      { name: "app", members: [{ object: { name: "a" }, state: "ready" }] },
+    ]);
+    await apply([configMap("a")]);
+    expect((await box.get(configMap("a"))).data).toEqual({ key: "value" });
+  });
+
   test("a namesake that someone else made meanwhile is not deleted", async () => {
     const box = await cluster.sandbox();
     const outcome = applier(box).apply([configMap("a"), stuck]);

@@ -43,7 +43,8 @@ export async function restore(
       const result = await run.client.replaceFields(type, step.ref, [...fieldsToReplace(current, content), unchanged], {
         fieldManager: REWRITER,
       });
-      return await setOwners(run, entry, result, revertedEntries(before, written ?? current, current));
+      await setOwners(run, entry, result, revertedEntries(before, written ?? current, current));
+      return result;
     } catch (error) {
       if (!hasCode(error, 409) || Date.now() > run.client.patience.until) throw error;
     }

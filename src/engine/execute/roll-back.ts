@@ -1,7 +1,8 @@
+import { toJson } from "../../common/json";
 import { abridge, ManifestsError, type Problem, problemsOf } from "../../common/problem";
 import { KubeError } from "../../kube/errors";
 import { CONFIG_MAPS } from "../../kube/types";
-import { describe, isSecret, type ObjectRef } from "../../manifest/object";
+import { describe, groupKindOf, isSecret, type ObjectRef } from "../../manifest/object";
 import { stagesOf } from "../../manifest/order";
 import { timeoutMs } from "../options";
 import { editInventory, type Inventory } from "../ownership/inventory";
@@ -19,6 +20,7 @@ import type { Execution } from "./execution";
 import type { Journal, JournalEntry } from "./journal";
 import { abandonReleases } from "./releases";
 import { isHandedOver, restore } from "./restore";
+import { deleteStuckPods } from "./stuck-pods";
 
 /** An apply that failed and was rolled back. Its first problems are the cause of the failure. */
 export class RolledBack extends ManifestsError {
@@ -118,6 +120,8 @@ class Rollback {
     if (!live) return;
     this.restored.push(ref);
     this.run.report({ type: "restored", object: ref });
+    if (groupKindOf(ref) === "StatefulSet.apps")
+      await this.attempt(ref, () => deleteStuckPods(this.run, { type, live }));
     // What was broken before the run will not be ready now either. What was adopted has lost the set's label again.
     if (step.action !== "patch" && hasReadiness(ref) && readinessOf(before).state === "ready")
       this.awaited.push({ type, ref, live, object: live, locate: () => "", isPatched: !markOf(live) });
@@ -151,7 +155,7 @@ class Rollback {
     });
   }
 
-  /** One thing that cannot be undone stops nothing else. An interrupt stops everything. */
+  /** One thing that cannot be undone stops nothing else. */
   private async attempt<T>(ref: ObjectRef | undefined, work: () => Promise<T>): Promise<T | undefined> {
     try {
       return await work();
@@ -161,10 +165,10 @@ class Rollback {
       const problems = mayQuote
         ? [{ message: `The cluster refused its old content (${error.code}).` }]
         : problemsOf(error);
-      const isKnown = ({ message }: Problem): boolean => !ref && this.problems.some((each) => each.message === message);
-      this.problems.push(
-        ...problems.filter((each) => !isKnown(each)).map((each) => ({ object: ref && describe(ref), ...each })),
-      );
+      // An interrupt is no one object's trouble, and is said once.
+      const object = ref && !this.run.client.patience.signal?.aborted ? describe(ref) : undefined;
+      const found = problems.map((problem) => ({ object, ...problem }));
+      this.problems.push(...found.filter((each) => !this.problems.some((known) => toJson(known) === toJson(each))));
       return undefined;
     }
   }
