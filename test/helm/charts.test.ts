@@ -459,4 +459,20 @@ describe.concurrent("a chart", () => {
     await moved({ name: "renamed" }).apply();
     expect([await state(), await box.history()]).toEqual([before, ["1 deployed"]]);
   });
+
+  test("finds the set's other objects, may define its own kinds, and waits for a hook's Pod to end", async () => {
+    const box = await sandbox();
+    const found = configMap("found", {
+      key: "{{ (lookup `v1` `Secret` .Release.Namespace `given`).data.key | b64dec }}",
+    });
+    const spec = { restartPolicy: "Never", containers: [{ name: "main", image: "example.com/task:1" }] };
+    const pod = { apiVersion: "v1", kind: "Pod", metadata: { name: "check" }, spec };
+    const location = chart([found, widgetDefinition("inline"), widget("inline", "a"), hook("pre-install", pod)]);
+    const files = folder({ "given.yaml": JSON.stringify(secret("given", { key: "from the set" })) });
+    await succeeds(
+      cli(["apply", "web", files, `--chart=${location}`, ...connectionFlags(box)], { env: box.project.env }),
+    );
+    expect([(await box.get(found)).data.key, (await box.get(pod)).status.phase]).toEqual(["from the set", "Succeeded"]);
+    expect(await box.exist(widget("inline", "a"))).toEqual([true]);
+  });
 });

@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { request } from "node:https";
 import { describe, expect, test } from "vitest";
 import { mergeValues } from "../../src/helm/chart";
 import { applyEdits } from "../../src/helm/edits";
@@ -5,6 +7,7 @@ import type { Revision } from "../../src/helm/history";
 import { hooksFor, isDeletedOn } from "../../src/helm/hooks";
 import { nextAction } from "../../src/helm/next-action";
 import { reasonIn } from "../../src/helm/program";
+import { startRelay } from "../../src/helm/relay";
 import { recordEdit } from "../../src/sources/helm/record-edit";
 import { hook } from "../support/helm";
 import { configMap, deployment, job, widgetDefinition, withMetadata } from "../support/objects";
@@ -79,6 +82,25 @@ test.for([
   ["level=WARN msg=noise\nError: cannot unmarshal !!str `hunter2...` into map", "cannot unmarshal !!str … into map"],
 ])("Helm's errors name a value and never show it (%#)", ([stderr, expected]) => {
   expect(reasonIn(stderr, { db: { password: "hunter2hunter2" } })).toBe(expected);
+});
+
+test("the relay answers only reads, and only to the holder of its token", async () => {
+  const relay = await startRelay(async (path) => ({ path }));
+  const statusOf = async (method: string, token?: string) => {
+    const headers = token ? { authorization: `Bearer ${token}` } : {};
+    const [response] = await once(
+      request(`${relay.host}/api`, { method, headers, ca: relay.certificate }).end(),
+      "response",
+    );
+    return response.resume().statusCode;
+  };
+  const attempts = [
+    statusOf("GET"),
+    statusOf("GET", "guess"),
+    statusOf("DELETE", relay.token),
+    statusOf("GET", relay.token),
+  ];
+  expect(await Promise.all(attempts).finally(relay.close)).toEqual([401, 401, 405, 200]);
 });
 
 describe("a transform's effect on the preview", () => {
