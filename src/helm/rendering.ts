@@ -1,6 +1,8 @@
-import { type Json, stringAt, toJson, toYamlSafeJson } from "../common/json";
+import { type Json, stringAt, toJson, toYamlSafeJson, valueAt, withValueAt } from "../common/json";
 import { sha256Of } from "../common/sha256";
-import type { KubeObject, Manifest } from "../manifest/object";
+import { differingPaths } from "../manifest/differences";
+import { foldStringData } from "../manifest/normalize";
+import { keyOf, type KubeObject, type Manifest, refOf } from "../manifest/object";
 import { inDocument, substituted } from "../manifest/prepare";
 import { toYaml } from "../manifest/to-yaml";
 import { Variables } from "../manifest/variables";
@@ -43,7 +45,31 @@ export function postRendered(release: Release, { variables, edits }: ChartInputs
   if (!variables && !edits) return release;
   const given = new Variables(variables);
   const filled = documentsOf(release).map((each) => ({ ...each, ...inDocument(each, () => substituted(each, given)) }));
-  const documents = edits ? applyEdits(filled, edits) : filled;
+  return withDocuments(release, edits ? applyEdits(filled, edits) : filled);
+}
+
+/**
+ * Takes the values that the cluster has for whatever is random in a rendering.
+ * @param again Another rendering of the same.
+ */
+export function withLiveRandomValues(release: Release, again: Release, lives: readonly KubeObject[]): Release {
+  const others = documentsOf(again);
+  const byKey = new Map(lives.map((live) => [keyOf(refOf(live)), live]));
+  const documents = toManifests(documentsOf(release), release.namespace).map((document, index) => {
+    const live = byKey.get(keyOf(refOf(document.object)));
+    const [value, other] = [document, others[index] ?? document].map((each) =>
+      foldStringData(each.value as KubeObject),
+    );
+    const kept = differingPaths(value, other).reduce(
+      (result, path) => withValueAt(result, path, valueAt(live, path) ?? valueAt(result, path)),
+      value,
+    );
+    return { ...document, value: kept ?? document.value };
+  });
+  return withDocuments(release, documents);
+}
+
+function withDocuments(release: Release, documents: readonly Rendered[]): Release {
   const members = documents.filter(({ value }) => !isHook(value));
   return {
     ...release,

@@ -81,8 +81,9 @@ test("a chart that version 1 applied goes on as a release, with its UIDs and pas
   const login = secret("login", {});
   const state = async () => [await box.uids(...stored.objects), (await box.get(login)).data];
   const before = await state();
+  // Without the ignoreFields that it needed for its random password.
   const synth = (greeting?: string) =>
-    box.synth((stack, cluster) => new Manifests(stack, "app", { cluster, ...storedChart(stack, greeting) }));
+    box.synth((stack, cluster) => new Manifests(stack, "app", { cluster, helm: storedChart(stack, greeting).helm }));
 
   await synth().apply();
   expect([await state(), await box.history()]).toEqual([before, ["1 deployed"]]);

@@ -6,7 +6,7 @@ import type { History } from "../../helm/history";
 import { appliedRevision, nextAction, type ReleaseAction } from "../../helm/next-action";
 import type { Release } from "../../helm/record";
 import { render } from "../../helm/render";
-import { digestOfInputs, hasValuesOf, isSameChart, postRendered } from "../../helm/rendering";
+import { digestOfInputs, hasValuesOf, isSameChart, postRendered, withLiveRandomValues } from "../../helm/rendering";
 import type { LiveObject } from "../../kube/client";
 import { differingPaths } from "../../manifest/differences";
 import { masked } from "../../manifest/normalize";
@@ -75,17 +75,21 @@ async function firstRevision(basis: Basis, subject: Subject, packed: PackedChart
   // A set has applied these with no release, as the first version of this library did.
   const unrecorded = previewed.filter(({ live }) => live && markOf(live) && !releaseOf(live));
   const isRunning = !history.last && basis.phase !== "installing" && unrecorded.length > previewed.length / 2;
-  const rendered = await render(basis.client, {
-    id: chart,
-    chart: packed,
-    after: isRunning ? 0 : undefined,
-    earlier,
-    seen: previewed,
-  });
+  const request = { id: chart, chart: packed, after: isRunning ? 0 : undefined, earlier, seen: previewed };
+  const renderOnce = async (): Promise<Release> => postRendered(await render(basis.client, request), packed);
+  const [first, again] = await Promise.all([renderOnce(), isRunning && renderOnce()]);
+  // The passwords that are in use were never recorded, so only the cluster has them.
+  const rendered = again
+    ? withLiveRandomValues(
+        first,
+        again,
+        unrecorded.flatMap(({ live }) => live ?? []),
+      )
+    : first;
   const now = new Date().toISOString();
   const info = { ...rendered.info, first_deployed: now, last_deployed: now, description: "Install complete" };
   const version = (history.revisions.findLast(({ status }) => status === "uninstalled")?.version ?? 0) + 1;
-  const release = postRendered({ ...rendered, version, info }, packed);
+  const release = { ...rendered, version, info };
   return { release, action: isRunning ? (previewed.every(isAsPreviewed) ? "continue" : "upgrade") : "install" };
 }
 
