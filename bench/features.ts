@@ -4,7 +4,7 @@ import { connect } from "../src/client";
 import type { KubeObject } from "../src/manifest/object";
 import type { ControlPlane } from "../src/testing";
 import { chart, pathWith, withPath } from "../test/support/helm";
-import { configMap, inNamespace, job, namespace, withMetadata } from "../test/support/objects";
+import { configMap, inNamespace, job, withMetadata } from "../test/support/objects";
 import { Project } from "../test/support/project";
 import { mixedObjects } from "./inputs";
 import { type Access, FAR, printHeader, printRow, seconds, type Timings, trial } from "./measure";
@@ -14,7 +14,6 @@ interface Round {
   readonly props: () => object;
   readonly before?: (plane: ControlPlane) => Promise<unknown>;
   readonly fails?: boolean;
-  readonly isDestroy?: boolean;
 }
 
 interface Feature {
@@ -47,7 +46,6 @@ async function editByHand({ client }: ControlPlane, objects: KubeObject[]): Prom
 
 const thousand = labelled(mixedObjects(1000), "old");
 const twoHundred = mixedObjects(200);
-const namespaces = times(2000, (index) => namespace(`n${index}`));
 
 const FEATURES: Record<string, Feature> = {
   "Update of 1,000 objects": {
@@ -97,10 +95,6 @@ const FEATURES: Record<string, Feature> = {
       }
     },
   },
-  "Destroy of 2,000 Namespaces": {
-    controllers: true,
-    rounds: [{ props: unawaited(namespaces) }, { props: unawaited(namespaces), isDestroy: true }],
-  },
 };
 
 async function throughTerraform(
@@ -117,12 +111,9 @@ async function throughTerraform(
     apply = await seconds(command);
   };
   if (stack) await timed(() => project.synth(stack), project.apply);
-  for (const { props, before, fails, isDestroy } of rounds) {
+  for (const { props, before, fails } of rounds) {
     await before?.(plane);
-    await timed(
-      () => project.sets({ app: props() }),
-      isDestroy ? project.destroy : fails ? project.applyFails : project.apply,
-    );
+    await timed(() => project.sets({ app: props() }), fails ? project.applyFails : project.apply);
   }
   return { apply, plan: await seconds(project.plan) };
 }
@@ -130,11 +121,11 @@ async function throughTerraform(
 async function throughApi({ rounds = [] }: Feature, access: Access, plane: ControlPlane): Promise<Timings> {
   let apply = 0;
   process.env.PATH = pathWith();
-  for (const { props, before, fails, isDestroy } of rounds) {
+  for (const { props, before, fails } of rounds) {
     await before?.(plane);
     const [client, set] = [connect(access), { name: "app", ...props() }];
     apply = await seconds(() =>
-      (isDestroy ? client.delete({ name: set.name }) : client.apply(set)).catch((error: unknown) => {
+      client.apply(set).catch((error: unknown) => {
         if (!fails) throw error;
       }),
     );

@@ -155,6 +155,17 @@ describe.concurrent("through Terraform", () => {
     expect(await box.exist(settings)).toEqual([true]);
   });
 
+  test("a first apply outlasts a denial that the API server remembers twice over", async () => {
+    const box = await cluster.proxied();
+    const forbidden = status(403, 'forbidden: User "new" cannot get resource "configmaps" in API group ""');
+    box.proxy.intercept = () => status(401, "Unauthorized");
+    await box.project.set([configMap("a")]).plan("-out=saved");
+    let firstAt: number | undefined;
+    box.proxy.intercept = () => Date.now() - (firstAt ??= Date.now()) < 62_000 && forbidden;
+    await box.project.apply("saved");
+    expect(await box.exist(configMap("a"))).toEqual([true]);
+  });
+
   test("a first apply outlasts refused connections, 401 and 403", async () => {
     const box = await cluster.proxied();
     box.proxy.close();
