@@ -75,8 +75,10 @@ export async function randomFields(subject: Subject, { plane, namespace }: Place
 }
 
 /** Kubernetes may write an aggregated role back, empty, just after Helm has deleted it. */
-const isWrittenBack = ({ metadata }: any) =>
-  metadata.managedFields?.every(({ manager }: any) => manager === "clusterrole-aggregation-controller");
+const isWrittenBack = ({ kind, rules, aggregationRule, metadata }: any) =>
+  kind === "ClusterRole" && !rules && !aggregationRule && !metadata.labels;
+/** It comes and goes with a CRD, whose deletion Helm does not wait for. */
+const isAutomaticApi = ({ metadata }: any) => metadata.labels?.["kube-aggregator.kubernetes.io/automanaged"];
 
 async function objectsIn({ plane, namespace, isShared }: Place): Promise<any[]> {
   const client = plane.client.afresh();
@@ -90,7 +92,7 @@ async function objectsIn({ plane, namespace, isShared }: Place): Promise<any[]> 
   return (await Promise.all(lists))
     .flatMap(({ items }) => items)
     .filter((object) => !object.metadata.ownerReferences && !object.metadata.deletionTimestamp)
-    .filter((object) => !isWrittenBack(object))
+    .filter((object) => !isWrittenBack(object) && !isAutomaticApi(object))
     .filter((object) => !INCIDENTAL.test(keyOf(refOf(object))));
 }
 
