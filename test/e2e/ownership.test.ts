@@ -170,7 +170,8 @@ describe.concurrent("other owners", () => {
     const box = await cluster.sandbox();
     await box.kubectl("apply -f -", configMap("a", { key: "old", stale: "1" }));
     await box.kubectl("apply --server-side -f -", configMap("b", { key: "old", stale: "1" }));
-    await box.edit(a, { data: { theirs: "1" } });
+    await box.edit(a, { data: { byHand: "1" } });
+    await box.kubectl('patch configmap a --field-manager=operator -p {"data":{"theirs":"1"}}');
     expect((await box.project.set([a, b]).planFails()).text).toMatch(
       /belongs to no set \(written by kubectl-client-side-apply.*set adopt/,
     );
