@@ -17,7 +17,7 @@ export type SecretsFile = Record<string, Pick<JsonObject, "data" | "stringData">
 
 /** Terraform takes seconds to diff megabytes, and nobody reads such a plan. So a larger body has its bulk abridged. */
 const WHOLE_LIMIT = 6 * 1024;
-const LONG_VALUE = 1024;
+const LONG_VALUE = 256;
 const SUMMARY = "(body)";
 
 /**
