@@ -74,7 +74,7 @@ export async function planSet(
     shown: { steps: toLines(effects), long_values: listOrNull(longValues), chart_changes: listOrNull(inCharts) },
     areChartsSettled: charts.length > 0 && checked?.basis.membership.releases?.size === charts.length,
     warnings: warnings.all,
-    checks: checked && checksOf(checked.basis.snapshot),
+    checks: checked && hasWork(checked) ? checksOf(checked.basis.snapshot) : undefined,
     isUnread: !checked,
     hasWork: !checked || hasWork(checked),
   };

@@ -21,6 +21,7 @@ export interface PlanRecord {
   readonly isUnread?: boolean;
   /** The server's warnings that the plan has shown. */
   readonly warnings?: readonly string[];
+  /** Only if the plan read the cluster, and found something to write. */
   readonly checks?: Checks;
   /** The abandoned sets that it sweeps. */
   readonly abandoned?: readonly string[];
