@@ -41,7 +41,7 @@ describe.concurrent("a chart", () => {
       kind: "{{ .Capabilities.APIVersions.Has `policy/v1/PodDisruptionBudget` }}",
       history: "{{ .Release.IsInstall }} {{ .Release.IsUpgrade }} {{ .Release.Revision }}",
       found: "{{ dig `metadata` `uid` `none` (lookup `v1` `Namespace` `` `kube-system`) }}",
-      time: "{{ now | unixEpoch }}",
+      time: "{{ now | date `15:04:05.000` }}",
     });
     const templates = [
       ...[facts, web, steadyPassword, randomPassword],

@@ -64,7 +64,8 @@ export async function randomFields(subject: Subject, { plane, namespace }: Place
     const { stdout } = await realHelm(plane, namespace, version)(args, { ...subject.values, ...subject.upgrade });
     return loadAll(stdout, undefined, { json: true }).filter(Boolean) as any[];
   };
-  const [first, second] = await Promise.all([render(), sleep(1000).then(render)]);
+  const first = await render();
+  const second = await sleep(1000).then(render);
   return new Set(
     first.flatMap((object, index) =>
       leavesOf(object)
