@@ -232,6 +232,7 @@ describe.concurrent("migrateFrom", () => {
       expect((await box.get(first)).data).toEqual({ key: "value" });
       expect(project.state.resources.map(({ type }: any) => type)).toEqual([
         "manifests_cleanup",
+        "manifests_deletions",
         "manifests_set",
         "terraform_data",
       ]);

@@ -86,8 +86,8 @@ describe.concurrent("an edit", () => {
     box.proxy.requests = [];
     await apply({ container: { image: "example.com/web:2" } });
     const sent = box.proxy.requests.filter(({ method, url }) => method !== "GET" && url.includes("deployments"));
-    // The plan and the apply each try an apply and a replacement, side by side.
-    expect(sent.filter(({ isWrite }) => !isWrite)).toHaveLength(4);
+    // The plan tries an apply and a replacement, side by side.
+    expect(sent.filter(({ isWrite }) => !isWrite)).toHaveLength(2);
     expect(new Set(sent.filter(({ isWrite }) => isWrite).map(({ headers }) => headers["content-type"]))).toEqual(
       new Set(["application/apply-patch+yaml"]),
     );
