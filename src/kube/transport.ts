@@ -32,9 +32,10 @@ export class Transport {
   }
 
   async send(http: HttpRequest): Promise<HttpResponse> {
+    const login = this.login.current(http.signal);
     // Most plugins give a token, for which the handshake need not wait.
     if (this.channels.size === 0 && this.login.canRefresh) void this.channelFor({}).catch(() => undefined);
-    const credential = await this.login.current(http.signal);
+    const credential = await login;
     const response = await this.sendAs(credential, http);
     if (response.statusCode !== 401 || !this.login.canRefresh) return response;
     response.resume();

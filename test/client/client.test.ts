@@ -90,7 +90,9 @@ describe.concurrent("the typed API", () => {
   test("aborting one call does not fail another that is under way", async () => {
     const box = await cluster.proxied();
     const client = cluster.closeLater(connect(box.project.connection));
-    for (const name of ["one", "two"]) await client.apply({ name, objects: [configMap(name)] });
+    // Common kinds need no discovery.
+    const endpoints = (name: string) => ({ apiVersion: "v1", kind: "Endpoints", metadata: { name } });
+    for (const name of ["one", "two"]) await client.apply({ name, objects: [endpoints(name)] });
     const controller = new AbortController();
     let discovering: Promise<void> | undefined;
     // The second call needs the kinds while the first one's question about them is still open.

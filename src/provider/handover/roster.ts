@@ -1,5 +1,6 @@
 import { hasPlaceholder } from "../../common/placeholders";
-import { type Declarer, type Neighbours, repeatedNameOf, type SetId } from "../../engine";
+import { type Declarer, type Neighbours, repeatedNameOf, type SetId, type Target } from "../../engine";
+import { STABLE_TYPES } from "../../kube/stable-types";
 import { groupKindOf, keyOf, type ObjectRef } from "../../manifest/object";
 import { setAddress } from "../../stack/names";
 import type { RosterEntries, RosterEntry } from "../../stack/roster";
@@ -73,6 +74,23 @@ export class Roster {
       }
     }
     return dependents;
+  }
+
+  /** The sets behind a clean-up resource whose names are literal, each with the objects that need no discovery. */
+  plainSetsAfter(cleanup: string): { set: SetId; targets: Target[] }[] {
+    const plain = (this.followers.get(cleanup) ?? []).filter(([, entry]) => !entry.isRepeated && !entry.namespace);
+    return plain.map(([setName, { objects }]) => ({
+      set: { name: setName, namespace: this.namespace },
+      targets: Object.entries(objects).flatMap(([group, names]) => {
+        const [groupKind = "", namespace] = group.split(" ");
+        const type = hasPlaceholder(namespace) ? undefined : STABLE_TYPES.get(groupKind);
+        return names.flatMap((name) =>
+          type && !hasPlaceholder(name)
+            ? [{ type, ref: { apiVersion: type.apiVersion, kind: type.kind, namespace, name } }]
+            : [],
+        );
+      }),
+    }));
   }
 
   /** @param canTake Rules out sets that declare an object and will never take it, since they are being destroyed. */
