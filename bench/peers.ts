@@ -76,6 +76,8 @@ export const COMPARISONS: Record<string, (settings: Settings) => Promise<unknown
       [mixedObjects(1000)],
       [["kubectl_manifest", EVERY_STEP, { apply: 15, edit: 5, destroy: 30 }]],
     ),
+  official: (settings) =>
+    sideBySide(settings, FAR, "100", [mixedObjects(100)], [["kubernetes_manifest", ["plan"], {}]]),
   sets: (settings) =>
     sideBySide(
       settings,
@@ -118,8 +120,6 @@ export const COMPARISONS: Record<string, (settings: Settings) => Promise<unknown
         ["helm_release", ["plan", "destroy"], {}],
       ],
     ),
-  "loopback-320": (settings) =>
-    sideBySide(settings, NEAR, "320 on loopback", [mixedObjects(320)], [["kubernetes_manifest", ["plan"], {}]]),
   "loopback-1000": (settings) =>
     sideBySide(
       settings,

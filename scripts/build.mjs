@@ -11,12 +11,16 @@ const { dependencies, peerDependencies, peerDependenciesMeta } = JSON.parse(read
 
 const ENTRIES = { index: "src/index.ts", client: "src/client/index.ts", testing: "src/testing/index.ts" };
 
-/** Large, and rarely needed: each is a bundle of its own, which the others load on demand. */
-const LAZY = { "eks-token": "src/connection/eks-token.ts", "proxy-agent": "src/kube/proxy-agent.ts" };
+/** Large, and not always needed: each is a bundle of its own, which the others load on demand. */
+const LAZY = {
+  service: "src/provider/service.ts",
+  "eks-token": "src/connection/eks-token.ts",
+  "proxy-agent": "src/kube/proxy-agent.ts",
+};
 const lazyBundles = {
   name: "lazy-bundles",
   setup(builder) {
-    builder.onResolve({ filter: /^\.\/(eks-token|proxy-agent)$/ }, ({ path: name }) => ({
+    builder.onResolve({ filter: /^\.\/(service|eks-token|proxy-agent)$/ }, ({ path: name }) => ({
       path: `../provider/${path.basename(name)}.cjs`,
       external: true,
     }));

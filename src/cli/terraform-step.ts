@@ -35,7 +35,7 @@ export function checkTerraform(stack: string | undefined): string {
 }
 
 function requireLauncher(stack: string): void {
-  const files = [...launcherFiles().map((file) => file.path), FOLDER.bundle("provider")];
+  const files = [...launcherFiles().map((file) => file.path), ...["provider", "service"].map(FOLDER.bundle)];
   const missing = files.find((file) => !existsSync(path.join(stack, file)));
   if (missing)
     throw new ManifestsError(`${missing} is missing from ${stack}. Copy the whole folder, or synthesize again.`);

@@ -72,6 +72,7 @@ export class BundledProvider extends TerraformProvider {
       whole,
       ...launcherFiles(),
       bundleFile("provider"),
+      bundleFile("service"),
       ...(eks ? [bundleFile("eks-token")] : []),
       ...(proxyUrl ? [bundleFile("proxy-agent")] : []),
     ];

@@ -10,7 +10,7 @@ import { FOLDER, PROVIDER } from "../stack/names";
 /** Blocks that CDKTF's HCL output has no way to express. */
 export const EXTRA_BLOCKS_FILE = "cdktf-manifests.tf.json";
 
-export function bundleFile(name: "provider" | "eks-token" | "proxy-agent"): StackFile {
+export function bundleFile(name: "provider" | "service" | "eks-token" | "proxy-agent"): StackFile {
   return { path: FOLDER.bundle(name), content: readFileSync(assetPath("provider", `${name}.cjs`)) };
 }
 

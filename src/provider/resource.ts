@@ -1,13 +1,7 @@
 import { formatProblem, type Problem, problemsOf } from "../common/problem";
 import { Redactor } from "../manifest/redact";
 import { Progress } from "./progress";
-import type { Schema } from "./protocol/schema";
-
-export interface Diagnostic {
-  readonly severity: "error" | "warning";
-  readonly summary: string;
-  readonly detail: string;
-}
+import type { Diagnostic } from "./protocol/diagnostic";
 
 /** One call from Terraform, and what it has to say. Terraform does not tell which values are sensitive, so none is shown. */
 export class Call {
@@ -60,7 +54,6 @@ export interface Proposal<State, Private> {
 
 /** Every field of `Private` must be optional. */
 export interface Resource<State = object, Private = object> {
-  readonly schema: Schema;
   /** Sees stored state whenever Terraform opens it, even when there is no refresh. */
   open?(state: State): State;
   read(call: Call, stored: Stored<State, Private>): Promise<Stored<State | null, Private>>;

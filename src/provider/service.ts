@@ -1,16 +1,21 @@
 import { ManifestsError } from "../common/problem";
 import { CLEANUP_RESOURCE, DELETIONS_RESOURCE, SET_RESOURCE, STATUS_RESOURCE } from "../stack/names";
+import type { SERVICE_METHODS } from "./description";
+import { diagnosticMessage } from "./protocol/diagnostic";
 import type { Method } from "./protocol/grpc";
 import * as proto from "./protocol/messages";
 import { encodeMessage, Incoming, type Outgoing } from "./protocol/protobuf";
-import { schemaMessage } from "./protocol/schema";
 import { dynamicValue, readValue } from "./protocol/values";
 import { Call, type Proposal, type Resource } from "./resource";
 import { CleanupResource } from "./resources/cleanup";
 import { DeletionsResource } from "./resources/deletions";
 import { SetResource } from "./resources/set";
 import { StatusResource } from "./resources/status";
-import { PROVIDER_SCHEMA, type ProviderConfig, type Session } from "./session";
+import { RESOURCE_SCHEMAS } from "./schemas";
+import { type ProviderConfig, Session } from "./session";
+
+// This is a bundle of its own, which the provider loads when it is first asked for more than its description.
+export { printEksCredential } from "./eks-credential";
 
 function privateIn(request: Incoming, field: number): object {
   return JSON.parse(request.text(field) || "{}") as object;
@@ -30,22 +35,30 @@ function proposalIn(request: Incoming, fields: typeof proto.PLAN.request): Propo
   };
 }
 
-/** The methods of tfplugin6.Provider, by name. */
-export function providerService(session: Session): Record<string, Method> {
-  const resources = new Map<string, Resource>([
-    [SET_RESOURCE, new SetResource(session)],
-    [STATUS_RESOURCE, new StatusResource(session)],
-    [CLEANUP_RESOURCE, new CleanupResource(session)],
-    [DELETIONS_RESOURCE, new DeletionsResource(session)],
-  ]);
-  const typeOf = (request: Incoming): string => request.text(proto.RESOURCE_REQUEST.typeName);
+export interface Service {
+  readonly session: Session;
+  readonly methods: Record<(typeof SERVICE_METHODS)[number], Method>;
+}
 
-  function resourceOf(request: Incoming): Resource {
-    const resource = resources.get(typeOf(request));
-    if (!resource)
-      throw new ManifestsError(`This release has no resource type ${typeOf(request)}. Upgrade cdktf-manifests.`);
-    return resource;
-  }
+export function startService(): Service {
+  const session = new Session();
+  return { session, methods: methodsOf(session) };
+}
+
+function typeOf(request: Incoming): keyof typeof RESOURCE_SCHEMAS {
+  const type = request.text(proto.RESOURCE_REQUEST.typeName);
+  if (Object.hasOwn(RESOURCE_SCHEMAS, type)) return type as keyof typeof RESOURCE_SCHEMAS;
+  throw new ManifestsError(`This release has no resource type ${type}. Upgrade cdktf-manifests.`);
+}
+
+function methodsOf(session: Session): Service["methods"] {
+  const resources = {
+    [SET_RESOURCE]: new SetResource(session),
+    [STATUS_RESOURCE]: new StatusResource(session),
+    [CLEANUP_RESOURCE]: new CleanupResource(session),
+    [DELETIONS_RESOURCE]: new DeletionsResource(session),
+  };
+  const resourceOf = (request: Incoming): Resource => resources[typeOf(request)];
 
   /** Whatever the handler throws becomes a diagnostic. */
   function method(
@@ -63,43 +76,19 @@ export function providerService(session: Session): Record<string, Method> {
           error,
         );
       }
-      const diagnostics = call.diagnostics.map(({ severity, summary, detail }) => ({
-        [proto.DIAGNOSTIC.severity]: proto.SEVERITY[severity],
-        [proto.DIAGNOSTIC.summary]: summary,
-        [proto.DIAGNOSTIC.detail]: detail,
-      }));
-      return encodeMessage({ ...response, [rpc.response.diagnostics]: diagnostics });
+      return encodeMessage({ ...response, [rpc.response.diagnostics]: call.diagnostics.map(diagnosticMessage) });
     };
   }
 
-  const { GET_SCHEMA, VALIDATE_RESOURCE, CONFIGURE, UPGRADE, READ, PLAN, APPLY, IMPORT } = proto;
+  const { CONFIGURE, UPGRADE, READ, PLAN, APPLY, IMPORT } = proto;
   return {
-    GetProviderSchema: method(GET_SCHEMA, () => ({
-      [GET_SCHEMA.response.provider]: schemaMessage(PROVIDER_SCHEMA),
-      [GET_SCHEMA.response.resourceSchemas]: [...resources].map(([name, { schema }]) => ({
-        [proto.MAP_ENTRY.key]: name,
-        [proto.MAP_ENTRY.value]: schemaMessage(schema),
-      })),
-      [GET_SCHEMA.response.serverCapabilities]: {
-        [proto.SERVER_CAPABILITIES.planDestroy]: true,
-        [proto.SERVER_CAPABILITIES.getProviderSchemaOptional]: true,
-      },
-    })),
-    ValidateProviderConfig: method(proto.VALIDATE_PROVIDER, () => ({})),
-    ValidateResourceConfig: method(VALIDATE_RESOURCE, (request) => {
-      const capabilities = request.message(VALIDATE_RESOURCE.request.clientCapabilities);
-      if (capabilities.integer(proto.CLIENT_CAPABILITIES.writeOnlyAttributesAllowed)) return {};
-      throw new ManifestsError(
-        "cdktf-manifests needs Terraform or OpenTofu 1.11 or later, to keep Secrets out of the state. Upgrade it.",
-      );
-    }),
     ConfigureProvider: method(CONFIGURE, (request, call) => {
       session.configure(call, readValue<ProviderConfig>(request, CONFIGURE.request.config));
       return {};
     }),
     UpgradeResourceState: method(UPGRADE, (request) => {
       const resource = resourceOf(request);
-      const { version, attributes } = resource.schema;
+      const { version, attributes } = RESOURCE_SCHEMAS[typeOf(request)];
       if (request.integer(UPGRADE.request.version) > version)
         throw new ManifestsError("A newer release of cdktf-manifests wrote this state. Upgrade the package.");
       const raw = request.message(UPGRADE.request.rawState).text(proto.RAW_STATE.json);

@@ -10,34 +10,9 @@ import { listUnclaimed } from "./handover/unclaimed";
 import { Roster } from "./handover/roster";
 import { PlannedSets } from "./review/planned-sets";
 import type { PlanRecord } from "./review/record";
-import type { Schema } from "./protocol/schema";
 import { RecentReads } from "./recent-reads";
 import { type ValueMap, Values } from "./references";
 import type { Call } from "./resource";
-
-export const PROVIDER_SCHEMA: Schema = {
-  version: 0,
-  attributes: {
-    cluster: {
-      type: "string",
-      use: "required",
-      sensitive: true,
-      description: "The connection, as JSON with placeholders.",
-    },
-    values: { type: "map", use: "optional", sensitive: true, description: "The placeholders' values, each as JSON." },
-    credentials: {
-      type: "string",
-      use: "optional",
-      description: "The file with the connection's literal credentials, if it has any.",
-    },
-    sets: { type: "string", use: "required", description: "Which set declares which object, as JSON." },
-    other_sets: {
-      type: "string",
-      use: "optional",
-      description: "The names of the stack's sets on other hosts, as JSON.",
-    },
-  },
-};
 
 export interface ProviderConfig {
   readonly cluster: string;

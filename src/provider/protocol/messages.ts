@@ -31,7 +31,6 @@ const CHANGE_REQUEST = { priorState: 2, plannedState: 3, config: 4, private: 5 }
 export const GET_SCHEMA = {
   response: { provider: 1, resourceSchemas: 2, diagnostics: 4, serverCapabilities: 6 },
 } as const;
-export const VALIDATE_PROVIDER = { response: { diagnostics: 2 } } as const;
 export const VALIDATE_RESOURCE = { request: { clientCapabilities: 3 }, response: { diagnostics: 1 } } as const;
 export const CONFIGURE = { request: { config: 2 }, response: { diagnostics: 1 } } as const;
 export const UPGRADE = {

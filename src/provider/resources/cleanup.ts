@@ -4,12 +4,10 @@ import { isAccessFailure } from "../../kube/errors";
 import { describe } from "../../manifest/object";
 import { CLEANUP_RESOURCE } from "../../stack/names";
 import { forecastAbandoned, type Search, sweepAbandoned } from "../handover/abandoned";
-import type { Schema } from "../protocol/schema";
 import { holdsUnknown } from "../protocol/values";
 import type { Call, Proposal, Resource, Stored } from "../resource";
-import { announce, type DestroyPrivate, linesFor, ON_DESTROY_ATTRIBUTE, reportTo } from "../review/listing";
+import { announce, type DestroyPrivate, linesFor, reportTo } from "../review/listing";
 import type { Session } from "../session";
-import { ADDRESS_AND_STACK } from "./set-state";
 
 interface CleanupState {
   readonly address: string;
@@ -33,8 +31,6 @@ function listing(call: Call, state: CleanupState, { effects, refusals }: Forecas
 
 /** Does nothing until it is destroyed, after a cluster's last set. It then deletes what no resource stands for. */
 export class CleanupResource implements Resource<CleanupState, DestroyPrivate> {
-  readonly schema: Schema = { version: 1, attributes: { ...ADDRESS_AND_STACK, on_destroy: ON_DESTROY_ATTRIBUTE } };
-
   constructor(private readonly session: Session) {}
 
   async read(call: Call, stored: Stored<CleanupState, DestroyPrivate>): Promise<Result> {

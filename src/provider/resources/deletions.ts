@@ -3,11 +3,10 @@ import { Approval, destroys, timeoutMs } from "../../engine";
 import { isAccessFailure } from "../../kube/errors";
 import { CLEANUP_RESOURCE, DELETIONS_RESOURCE } from "../../stack/names";
 import { forecastAbandoned, sweepAbandoned } from "../handover/abandoned";
-import type { Schema } from "../protocol/schema";
 import type { Unknown } from "../protocol/values";
 import type { Call, Planned, Proposal, Resource, Stored } from "../resource";
 import { announce, linesFor, reportTo } from "../review/listing";
-import { type PlanRecord, RecordFile, RUN_ATTRIBUTE, warnOfMissingRecord } from "../review/record";
+import { type PlanRecord, RecordFile, warnOfMissingRecord } from "../review/record";
 import type { Session } from "../session";
 
 interface DeletionsState {
@@ -19,27 +18,11 @@ interface DeletionsState {
 
 type Result = Planned<DeletionsState, object>;
 
-const SCHEMA: Schema = {
-  version: 1,
-  attributes: {
-    address: {
-      type: "string",
-      use: "required",
-      description: "This resource's own name, which Terraform does not tell.",
-    },
-    stack: { type: "string", use: "optional", writeOnly: true, description: "Stands for this Terraform state." },
-    run: RUN_ATTRIBUTE,
-    steps: { type: "list", use: "computed", description: "What this plan deletes or replaces in the cluster." },
-  },
-};
-
 /**
  * Stands in the plan for the objects that a cluster's sets delete or replace. Terraform counts only resources, so this
  * one is replaced whenever there are any. It comes after all the sets, and so it also prunes those that were abandoned.
  */
 export class DeletionsResource implements Resource<DeletionsState> {
-  readonly schema = SCHEMA;
-
   constructor(private readonly session: Session) {}
 
   /** Only a resource that exists can be replaced, so the configuration imports it whenever the state lacks it. */

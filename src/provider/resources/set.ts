@@ -27,15 +27,7 @@ import { appliedSet, configuredSet, goingSet, type Subject } from "./set-context
 import { destroySet, forecastSet, planDestroy } from "./set-destroy";
 import { importSet } from "./set-import";
 import { planSet } from "./set-plan";
-import {
-  addressOf,
-  type EntryMap,
-  nameOf,
-  SET_SCHEMA,
-  type SetPrivate,
-  type SetState,
-  withoutDrift,
-} from "./set-state";
+import { addressOf, type EntryMap, nameOf, type SetPrivate, type SetState, withoutDrift } from "./set-state";
 import { afterFailedUpdate } from "./set-unfinished";
 
 type Result = Stored<SetState | null, SetPrivate>;
@@ -73,8 +65,6 @@ function tookAnything({ steps, finished }: Plan): boolean {
 
 /** One `Manifests` construct, or one instance of it. */
 export class SetResource implements Resource<SetState, SetPrivate> {
-  readonly schema = SET_SCHEMA;
-
   constructor(private readonly session: Session) {}
 
   /** The lists describe one plan, and must not be the "before" of the next. */

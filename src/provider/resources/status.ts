@@ -5,7 +5,6 @@ import { toJson } from "../../common/json";
 import { findValues } from "../../manifest/jsonpath";
 import { describe, type KubeObject, type ObjectRef } from "../../manifest/object";
 import { ManifestsError } from "../../common/problem";
-import type { Schema } from "../protocol/schema";
 import { holdsUnknown, UNKNOWN, type Unknown } from "../protocol/values";
 import { type ValueMap, Values } from "../references";
 import type { Call, Proposal, Resource, Stored } from "../resource";
@@ -24,17 +23,6 @@ interface StatusState {
 type Query = ObjectRef & { readonly path: string; readonly sensitive?: true };
 type Result = Stored<StatusState | null, object>;
 
-const SCHEMA: Schema = {
-  version: 1,
-  attributes: {
-    query: { type: "string", use: "required", description: "The object and the path, as JSON with placeholders." },
-    values: { type: "map", use: "optional", description: "The placeholders' values, each as JSON." },
-    timeout: { type: "number", use: "required", description: "How many seconds to wait for a value." },
-    value: { type: "string", use: "computed", description: "The live value." },
-    sensitive_value: { type: "string", use: "computed", sensitive: true, description: "The same, if it is sensitive." },
-  },
-};
-
 /** As kubectl prints it: text as it is, anything else as JSON, and several values with spaces between. */
 function valueIn(live: KubeObject | undefined, path: string): string | undefined {
   const found = findValues(live, path).map((value) => (typeof value === "string" ? value : toJson(value)));
@@ -52,7 +40,6 @@ function valueOf(state: StatusState): string | Unknown | null {
 
 /** One `.status()` or `cluster.read()`. It is a resource of its own, so that an edit to a set does not make it unknown. */
 export class StatusResource implements Resource<StatusState> {
-  readonly schema = SCHEMA;
   private readonly refreshed = new Set<string>();
 
   constructor(private readonly session: Session) {}

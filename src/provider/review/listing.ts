@@ -1,17 +1,10 @@
 import { type Effect, type Forecast, listOf, type Run } from "../../engine";
 import { describe, keyOf } from "../../manifest/object";
 import { printable } from "../../common/problem";
-import type { Attribute } from "../protocol/schema";
 import type { Call } from "../resource";
 
 // To Terraform a set is one resource that changes in place. What its diff cannot show goes into attributes that are
 // lists of lines, since a saved plan keeps those and no warnings.
-
-export const ON_DESTROY_ATTRIBUTE: Attribute = {
-  type: "list",
-  use: "computed",
-  description: "What a destroy would do, beyond deleting the objects shown. A refresh fills it in.",
-};
 
 /** What a refresh keeps in the private data for a destroy, whose apply is given only that. */
 export interface DestroyPrivate {

@@ -4,7 +4,6 @@ import { toJson } from "../../common/json";
 import { sha256Of } from "../../common/sha256";
 import type { Effect, Snapshot } from "../../engine";
 import { PLANS_FOLDER } from "../../stack/names";
-import type { Attribute } from "../protocol/schema";
 import type { Unknown } from "../protocol/values";
 import type { Call } from "../resource";
 
@@ -46,13 +45,6 @@ export function checksOf({ passed }: Snapshot): Checks {
 export function stillPassed({ checks }: PlanRecord): readonly string[] {
   return checks?.command === process.ppid && Date.now() - checks.at < CHECKS_HOLD_MS ? checks.passed : [];
 }
-
-export const RUN_ATTRIBUTE: Attribute = {
-  type: "string",
-  use: "optional",
-  writeOnly: true,
-  description: "Whether Terraform is applying, and which plan this is.",
-};
 
 const KEPT_MS = 30 * 86_400_000;
 let hasTidied = false;
