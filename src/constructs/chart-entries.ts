@@ -18,7 +18,7 @@ export function toChartEntries(charts: readonly LoadedChart[]): { entries: Recor
       .filter(([, { length }]) => length > 0)
       .map(([event, each]) => [event, each.map(({ object }) => describe(refOf(object)))] as const);
     const entry: ChartEntry = {
-      chart: chart.title,
+      chart: chart.nameAndVersion,
       namespace: chart.id.namespace,
       digest,
       stamp: stampOf(chart),

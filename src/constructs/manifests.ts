@@ -14,7 +14,7 @@ import type { ManifestsProps } from "./props";
 import { SetModel } from "./set-model";
 import { StackSupport } from "./stack-support";
 import { Status } from "./status";
-import { StockEmitter } from "./stock/emitter";
+import { KubernetesManifestEmitter } from "./kubernetes-manifest/emitter";
 import { fitForTerrain } from "./terrain";
 
 /** A set of Kubernetes objects that are applied, pruned and destroyed together. */
@@ -33,7 +33,7 @@ export class Manifests extends TerraformResource {
     });
     fitForTerrain(this);
     const model = (this.model = new SetModel(this, props, binding));
-    this.emitter = provider ? new BundledEmitter(model, provider) : new StockEmitter(model);
+    this.emitter = provider ? new BundledEmitter(model, provider) : new KubernetesManifestEmitter(model);
     this.support = StackSupport.of(this);
     this.support.contributions.push({
       construct: this,

@@ -51,7 +51,7 @@ export class SetModel {
     return (this.result ??= loadSet(this.props, {
       namespace: stringAt(this.binding.settings.connection, ["namespace"]) || "default",
       references: this.references,
-      // The stock resource refuses a namespace on a cluster-scoped kind, and cannot be asked which those are.
+      // `kubernetes_manifest` refuses a namespace on a cluster-scoped kind, and cannot be asked which those are.
       leaveUnknownScopes: this.binding.engine === "kubernetes_manifest" && this.props.namespace === undefined,
     }));
   }

@@ -4,7 +4,7 @@ import { ConfigMapV1 } from "@cdktf/provider-kubernetes/lib/config-map-v1";
 import { TerraformResource, type TerraformStack, TerraformVariable } from "cdktf";
 import { describe, expect, test, vi } from "vitest";
 import { type Cluster, Manifests } from "../../src";
-import { canonicalQuantity } from "../../src/constructs/stock/quantity";
+import { canonicalQuantity } from "../../src/constructs/kubernetes-manifest/quantity";
 import { useControlPlane } from "../support/cluster";
 import { decoyEnvironment } from "../support/decoy";
 import { inHcl } from "../support/hcl";
@@ -26,7 +26,7 @@ import { FaultProxy } from "../support/proxy";
 import { AWKWARD_TEXT } from "../support/text";
 
 const cluster = useControlPlane();
-const STOCK = { engine: "kubernetes_manifest" };
+const SECOND_ENGINE = { engine: "kubernetes_manifest" };
 const formats = [
   ["JSON", (synth: () => Project) => synth()],
   ["HCL", inHcl<Project>],
@@ -121,7 +121,7 @@ describe.concurrent('engine: "kubernetes_manifest"', () => {
             const set = new Manifests(stack, id, { cluster, namespace: home, createNamespace: true, objects });
             new TerraformResource(stack, "after", { terraformResourceType: "terraform_data", dependsOn: [set] });
           },
-          () => STOCK,
+          () => SECOND_ENGINE,
         );
       const { stdout } = await format(synth("app")).apply();
       expect(stdout).not.toMatch(/hunter2|aHVudGVyMg/);
@@ -144,7 +144,7 @@ describe.concurrent('engine: "kubernetes_manifest"', () => {
     const refusal =
       (props: object, more: (set: Manifests) => unknown = () => {}) =>
       () =>
-        new Project({ host: "example.com", token: "a", ...STOCK }).synth((stack, cluster) =>
+        new Project({ host: "example.com", token: "a", ...SECOND_ENGINE }).synth((stack, cluster) =>
           more(new Manifests(stack, "app", { cluster, objects: [configMap("a")], ...props })),
         );
     for (const props of [
@@ -254,7 +254,7 @@ describe.concurrent("migrateFrom", () => {
         ],
         () => connection,
       );
-    await synth(STOCK).apply();
+    await synth(SECOND_ENGINE).apply();
     const before = await box.uids(...members);
     const addresses = project.state.resources
       .map(({ type, name }: any) => `${type}.${name}`)

@@ -38,7 +38,7 @@ export interface ChartContext {
 export interface LoadedChart {
   readonly id: ReleaseId;
   /** Its name and version, such as `web-1.2.0`. */
-  readonly title: string;
+  readonly nameAndVersion: string;
   readonly packed: PackedChart;
   /** What is in `crds/`. These are no templates, so they are final. */
   readonly crds: readonly Manifest[];
@@ -105,7 +105,7 @@ function previewed(source: HelmSource, archive: Archive, folder: string, context
   const metadata = parseSource({ name: "Chart.yaml", text, allowsDuplicateKeys: true })[0]?.value;
   return {
     id: { name: source.releaseName, namespace },
-    title: ["name", "version"].map((field) => String(childOf(metadata, field))).join("-"),
+    nameAndVersion: ["name", "version"].map((field) => String(childOf(metadata, field))).join("-"),
     packed: {
       digest: archive.digest,
       archive: () => archive.bytes,

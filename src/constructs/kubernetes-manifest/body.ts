@@ -6,7 +6,7 @@ import type { TerraformReferences } from "../references";
 import { joinTemplate } from "../templates";
 import { canonicalQuantity } from "./quantity";
 
-/** Fields that the server leaves out of its answer when they are false or 0, which the stock resource takes for a fault. */
+/** Fields that the server leaves out of its answer when they are false or 0, which `kubernetes_manifest` takes for a fault. */
 const OMITTED_WHEN_ZERO = new Set([
   ...[
     "hostIPC",

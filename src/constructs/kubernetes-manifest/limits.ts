@@ -28,8 +28,8 @@ const UNSUPPORTED = [
 const OVERRIDING_VARIABLES =
   /^KUBE_(HOST|TOKEN|INSECURE|CONFIG_PATHS?|CTX\w*|CLIENT_(CERT|KEY)_DATA|CLUSTER_CA_CERT_DATA|TLS_SERVER_NAME|USERNAME|PASSWORD|PROXY_URL)$/;
 
-/** What stock resources cannot do, said at synth and not halfway through an apply. */
-export function stockLimits({ settings, loaded, binding, construct, isRepeated }: SetModel): Findings {
+/** What `kubernetes_manifest` cannot do, said at synth and not halfway through an apply. */
+export function engineLimits({ settings, loaded, binding, construct, isRepeated }: SetModel): Findings {
   const cannot = (what: string): string => `The kubernetes_manifest engine cannot ${what}. ${USE_DEFAULT}`;
   const at = ({ object, locate }: Manifest, what: string): Problem => ({
     where: locate(),

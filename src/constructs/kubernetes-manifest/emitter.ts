@@ -11,7 +11,7 @@ import type { Emitter } from "../emitter";
 import type { SetModel } from "../set-model";
 import { toTerraformValue } from "./body";
 import { edgesOf } from "./edges";
-import { stockLimits } from "./limits";
+import { engineLimits } from "./limits";
 
 const DEFAULT_CONDITIONS = new Map([
   ["Job.batch", "Complete"],
@@ -19,12 +19,12 @@ const DEFAULT_CONDITIONS = new Map([
   ["APIService.apiregistration.k8s.io", "Available"],
 ]);
 
-/** One stock resource for each object. The set's own resource does nothing but wait for them all. */
-export class StockEmitter implements Emitter {
+/** One `kubernetes_manifest` for each object. The set's own resource does nothing but wait for them all. */
+export class KubernetesManifestEmitter implements Emitter {
   constructor(private readonly model: SetModel) {}
 
   check(): Findings {
-    return stockLimits(this.model);
+    return engineLimits(this.model);
   }
 
   attributes(): Attributes {

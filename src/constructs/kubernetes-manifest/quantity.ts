@@ -3,7 +3,7 @@ const BINARY = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const NANO = 10n ** 9n;
 
 /**
- * A quantity as the API server writes it back: `2000m` as `2`, `0.5` as `500m`, `1024Mi` as `1Gi`. The stock resource
+ * A quantity as the API server writes it back: `2000m` as `2`, `0.5` as `500m`, `1024Mi` as `1Gi`. `kubernetes_manifest`
  * fails with an "inconsistent result" on any other spelling.
  */
 export function canonicalQuantity(text: string): string {
