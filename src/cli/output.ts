@@ -1,9 +1,9 @@
+import { WriteStream } from "node:tty";
 import picocolors from "picocolors";
 import { toJson, unicodeEscape } from "../common/json";
 import { formatProblem, printable, type Problem } from "../common/problem";
 
-const isColoured =
-  Boolean(process.env.FORCE_COLOR) || (process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb");
+const isColoured = (process.stdout.isTTY || "FORCE_COLOR" in process.env) && WriteStream.prototype.hasColors();
 export const colours = picocolors.createColors(isColoured);
 
 type Paint = (text: string) => string;

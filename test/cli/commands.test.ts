@@ -36,6 +36,18 @@ describe.concurrent("the command line", () => {
     });
   });
 
+  test.for([
+    [{}, false],
+    [{ FORCE_COLOR: "1" }, true],
+    [{ FORCE_COLOR: "0" }, false],
+  ] as const)("output to a pipe with %j is coloured: %s", async ([variables, isColoured]) => {
+    const { stdout } = await cli(["validate", "-"], {
+      input: yaml(configMap("a")),
+      env: { ...bareEnv(folder()), ...variables },
+    });
+    expect(stdout.includes("\u001b[")).toBe(isColoured);
+  });
+
   test("diff has kubectl's exit codes, and masks Secrets", async () => {
     const { run } = await connected();
     const before = yaml(configMap("a"), secret("login", { password: "hunter2" }));

@@ -148,7 +148,10 @@ describe.concurrent("what reaches the cluster", () => {
     expect((await project.applyFails()).text).toMatch(
       new RegExp(`objects\\[0\\] ConfigMap .* metadata.name ${message}`),
     );
-    expect(proxy.requests).toEqual([]);
+    // The set's inventory is read ahead, whatever the set turns out to hold.
+    expect(proxy.requests.filter(({ url, isWrite }) => isWrite || !url.endsWith("/cdktf-manifests.test.app"))).toEqual(
+      [],
+    );
   });
 
   test("an exported object applies, and a key removed from stringData goes", async () => {

@@ -2,11 +2,11 @@ import { cpSync } from "node:fs";
 import path from "node:path";
 import { folder, ROOT, run, succeeds } from "./programs";
 
-/** npm tells the scripts that it runs about its own project, which would mislead another npm. */
+/** npm tells the scripts that it runs about its own project, which would mislead another npm. CI may force colours. */
 export const npmEnv = {
   ...Object.fromEntries(
     Object.entries(process.env).filter(
-      ([name]) => !/^npm_(package|lifecycle|config_local_prefix)|^(INIT_CWD|VITEST)/i.test(name),
+      ([name]) => !/^npm_(package|lifecycle|config_local_prefix)|^(INIT_CWD|VITEST|FORCE_COLOR)/i.test(name),
     ),
   ),
   npm_config_audit: "false",
