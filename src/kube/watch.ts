@@ -56,7 +56,9 @@ async function watchFrom(
   let position = since;
   let rest = "";
   for await (const chunk of (await client.watch(type, scope, since)).setEncoding("utf8")) {
-    const lines = (rest + String(chunk)).split("\n");
+    // Only the new chunk is searched, since one line can be a megabyte of CRD.
+    const lines = String(chunk).split("\n");
+    lines[0] = rest + lines[0];
     rest = lines.pop() ?? "";
     for (const line of lines) {
       const event = JSON.parse(line) as { type: string; object: LiveObject };
