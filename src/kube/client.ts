@@ -159,7 +159,8 @@ export class KubeClient {
 
   /** Server-side apply. It takes over the fields that others hold, which is how drift is undone. */
   apply(type: ResourceType, object: KubeObject, options: WriteOptions = {}): Promise<LiveObject> {
-    const path = objectPath(type, object.metadata) + writeQuery(options, { force: "true" });
+    // An apply always refuses unknown fields. Any other mode parses the body again, to find keys that are repeated.
+    const path = objectPath(type, object.metadata) + writeQuery(options, { force: "true", fieldValidation: "Ignore" });
     const request = { method: "PATCH", path, contentType: "application/apply-patch+yaml" } as const;
     return sendOmittingNulls(object, (body) => this.write(type, object.metadata, { ...request, body }, options));
   }
