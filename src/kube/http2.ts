@@ -23,6 +23,8 @@ interface Connection {
   /** Undefined if the server chose HTTP/1.1. */
   readonly session: Promise<ClientHttp2Session | undefined>;
   readonly socket: TLSSocket;
+  /** The session, once it is there. */
+  ready?: ClientHttp2Session;
   requests: number;
 }
 
@@ -51,7 +53,7 @@ export class Http2Channel implements Channel {
     const done = (): void => void (--connection.requests === 0 && connection.socket.unref());
     let stream: ClientHttp2Stream | undefined;
     try {
-      const session = await unlessAborted(connection.session, request.signal);
+      const session = (connection.ready ??= await unlessAborted(connection.session, request.signal));
       if (!session || session.closed) return await this.send(request);
       const { method, path, headers, body, signal } = request;
       stream = session.request(

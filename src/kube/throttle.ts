@@ -1,23 +1,27 @@
-import pLimit from "p-limit";
+import pLimit, { type LimitFunction } from "p-limit";
 
 /** Enough to keep a server on the same network busy. */
 const NEAR_LIMIT = 32;
 const LEAST_LIMIT = 2;
-/** Requests in flight for each millisecond of delay, which caps the rate at 3,000 a second. */
-const PER_MILLISECOND = 3;
+/** Until an answer tells the delay: what one connection carries. */
+const FIRST_LIMIT = 100;
+/** Requests in flight for each millisecond of delay, which caps the rate at 6,000 a second. */
+const PER_MILLISECOND = 6;
 
 /**
  * Bounds the requests in flight. The bound grows with the delay to the server, so that distance costs no throughput.
  * It halves when the server says that it is busy, and then grows back by one for each round of answers.
  */
 export class Throttle {
-  private readonly queue = pLimit(NEAR_LIMIT);
+  private readonly queue: LimitFunction;
   private shortestMs = Infinity;
   /** What a busy server has been found to take. */
   private tolerated = Infinity;
   private lastBackOffAt = -Infinity;
 
-  constructor(private readonly ceiling: number) {}
+  constructor(private readonly ceiling: number) {
+    this.queue = pLimit(Math.min(ceiling, FIRST_LIMIT));
+  }
 
   get limit(): number {
     return this.queue.concurrency;

@@ -11,7 +11,8 @@ import { Http1Channel } from "./http1";
 import { Http2Channel } from "./http2";
 import { Throttle } from "./throttle";
 
-const MOST_REQUESTS = 200;
+/** What a cluster's default priority level queues for one identity before it refuses any. */
+const MOST_REQUESTS = 300;
 /** Through a proxy, each request in flight takes a connection of its own. */
 const MOST_TUNNELS = 48;
 

@@ -1,5 +1,6 @@
 import { type JsonObject, withValueAt } from "../../common/json";
 import { abridge } from "../../common/problem";
+import { mapInSlices } from "../../common/slices";
 import { hasCode, ignoring } from "../../kube/errors";
 import { isBuiltIn } from "../../manifest/kinds";
 import { describe, type Manifest, type ObjectRef, refOf } from "../../manifest/object";
@@ -54,10 +55,9 @@ export async function remove(run: Execution, removals: readonly Removal[]): Prom
             `${describe(step.ref)}: it holds ${abridge(contents)}. forceDestroy deletes it with what other owners have in it`,
           );
       }
-      const lingering = await Promise.all(
-        steps
-          .filter((step) => !held.has(step))
-          .map((step) => failures.guard(subjectOf(step), () => deleteMember(run, step))),
+      const lingering = await mapInSlices(
+        steps.filter((step) => !held.has(step)),
+        (step) => failures.guard(subjectOf(step), () => deleteMember(run, step)),
       );
       failures.throwIfAny();
       await awaitGone(

@@ -1,4 +1,5 @@
 import { isObject, listAt, stringAt, valueAt } from "../../common/json";
+import { mapInSlices } from "../../common/slices";
 import { releaseOf } from "../../helm/chart";
 import type { LiveObject } from "../../kube/client";
 import { KubeError } from "../../kube/errors";
@@ -64,8 +65,8 @@ export class Rollout {
     await Promise.all(maybeHalfReplaced(plan).map(({ ref }) => letCollectorForget(run, ref)));
     const writeStage = async (writes: readonly Write[]): Promise<void> => {
       await this.awaitPrerequisites(writes);
-      await Promise.all(
-        writes.map((step) => failures.guard(step.source, () => this.writeOrPostpone(impatient, step, postponed))),
+      await mapInSlices(writes, (step) =>
+        failures.guard(step.source, () => this.writeOrPostpone(impatient, step, postponed)),
       );
       failures.throwIfAny();
     };

@@ -1,5 +1,6 @@
 import { toJson } from "../../common/json";
 import { ManifestsError, type Problem } from "../../common/problem";
+import { mapInSlices } from "../../common/slices";
 import type { KubeClient } from "../../kube/client";
 import type { ResourceType } from "../../kube/discovery";
 import { hasCode, KubeError } from "../../kube/errors";
@@ -38,7 +39,7 @@ export async function dryRun(plan: Plan, options: CheckOptions, refusals: readon
     if (isWrite(step)) return failures.guard(step.source, () => checker.check(step));
     return isPatch(step) ? failures.guard(step.source, () => checker.checkPatch(step)) : step;
   };
-  const checked = (await Promise.all(plan.steps.map(check))).flatMap((each) => each ?? []);
+  const checked = (await mapInSlices(plan.steps, check)).flatMap((each) => each ?? []);
   failures.throwIfAny();
   return {
     ...plan,

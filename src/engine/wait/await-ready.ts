@@ -22,8 +22,12 @@ export interface Present extends Target, Manifest {
 const EXPLAINED = 20;
 
 /** Waits until the objects are ready, and says which is not and why. */
-export function awaitReady(run: Run, objects: readonly Present[], onReady?: (object: Present) => void): Promise<void> {
-  return reportingReasons(run, objects, (reporting) => awaitInTurn(reporting, objects, onReady));
+export async function awaitReady(
+  run: Run,
+  objects: readonly Present[],
+  onReady?: (object: Present) => void,
+): Promise<void> {
+  if (objects.length > 0) await reportingReasons(run, objects, (reporting) => awaitInTurn(reporting, objects, onReady));
 }
 
 async function awaitInTurn(
