@@ -73,9 +73,9 @@ export function fieldTreeOf(live: LiveObject, { isEditor, kept, shapes = [] }: H
   function build(value: Json, shares: readonly Share[], path: FieldPath): Field {
     const field = { step: path.at(-1) ?? "", value, holder: holderOf(shares, path) };
     const child = (item: Json, step: string | number, pick: (fields: FieldSet) => FieldSet | undefined): Field => {
-      const within = shares.flatMap(({ role, fields }) =>
-        [pick(fields) ?? []].flat().map((each) => ({ role, fields: each })),
-      );
+      const within = shares
+        .map(({ role, fields }) => ({ role, fields: pick(fields) }))
+        .filter((share): share is Share => share.fields !== undefined);
       return build(item, within, [...path, step]);
     };
     if (Array.isArray(value)) {

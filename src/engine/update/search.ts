@@ -19,6 +19,7 @@ interface Contents {
 export class Search {
   private readonly current: LiveObject;
   private readonly holders: Holders;
+  private readonly trees = new Map<LiveObject | undefined, Field>();
 
   /** @param applied What a plain apply would give, unless the server refuses one. */
   constructor(
@@ -74,7 +75,9 @@ export class Search {
 
   private tree(created?: LiveObject): Field {
     const shapes = [this.applied, created].flatMap((each) => (each ? entriesOf(each) : []));
-    return fieldTreeOf(this.current, { ...this.holders, shapes });
+    const tree = this.trees.get(created) ?? fieldTreeOf(this.current, { ...this.holders, shapes });
+    this.trees.set(created, tree);
+    return tree;
   }
 
   private merged(replaced: Json, created?: LiveObject, before?: LiveObject): Json | undefined {

@@ -25,8 +25,7 @@ export class Updater {
   /** @param plain Digests of the updates that are known to be a plain apply. It adds those that it finds. */
   constructor(private readonly plain: Set<string>) {}
 
-  async prepare(client: KubeClient, subject: Subject): Promise<Update> {
-    const key = digestOf(subject);
+  private async prepare(client: KubeClient, subject: Subject, key = digestOf(subject)): Promise<Update> {
     const update = this.prepared.get(key) ?? (await prepareUpdate(client, subject));
     this.prepared.set(key, update);
     if (update.method === "apply" && !isSecret(subject.body)) this.plain.add(key);
@@ -36,7 +35,7 @@ export class Updater {
   /** As `prepare`, for a caller that can do without the result of a plain apply. */
   async methodFor(client: KubeClient, subject: Subject): Promise<Update | PlainApply> {
     const key = digestOf(subject);
-    return this.prepared.get(key) ?? (this.plain.has(key) ? { method: "apply" } : this.prepare(client, subject));
+    return this.prepared.get(key) ?? (this.plain.has(key) ? { method: "apply" } : this.prepare(client, subject, key));
   }
 
   /**
