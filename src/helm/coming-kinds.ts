@@ -1,5 +1,5 @@
 import { isObject, type Json, listAt, stringAt, valueAt, withValueAt } from "../common/json";
-import type { ResourceType } from "../kube/discovery";
+import { apiRoot, type ResourceType } from "../kube/discovery";
 import { definitionsIn } from "../manifest/kinds";
 import type { KubeObject } from "../manifest/object";
 
@@ -25,6 +25,12 @@ export function kindsMissedIn(stderr: string): ResourceType[] {
   return [...stderr.matchAll(/no matches for kind "(\w+)" in version "([^"/]+\/[^"/]+)"/g)].map(
     ([, kind = "", apiVersion = ""]) => ({ apiVersion, kind, plural: `${kind.toLowerCase()}s`, namespaced: true }),
   );
+}
+
+/** Whether a path leads to objects of a kind. */
+export function isPathOf({ apiVersion, plural }: ResourceType, path: string): boolean {
+  const [, root, resource] = /^(\/apis\/[^/]+\/[^/]+)(?:\/namespaces\/[^/]+)?\/([^/?]+)/.exec(path) ?? [];
+  return root === apiRoot(apiVersion) && resource === plural;
 }
 
 /** A copy of a list in which the first item that fits, or else a new one, is changed. */

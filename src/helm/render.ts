@@ -1,28 +1,34 @@
 import { execFile } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
-import { devNull } from "node:os";
+import { availableParallelism, devNull } from "node:os";
 import path from "node:path";
+import pLimit from "p-limit";
 import { type Json, type JsonObject, toJson, toYamlSafeJson } from "../common/json";
 import { ManifestsError } from "../common/problem";
-import type { KubeClient } from "../kube/client";
 import { LIMITS } from "../manifest/limits";
 import type { KubeObject } from "../manifest/object";
 import { chartLabel, mergeValues, type PackedChart, type ReleaseId } from "./chart";
-import { ClusterView, type Seen } from "./cluster-view";
+import { ClusterView, type LiveCluster } from "./cluster-view";
 import { kindsMissedIn } from "./coming-kinds";
 import { offlineEnvironment, reasonIn, requireHelm, scratchFolder } from "./program";
 import { encodeRecord, recordSelector, type Release } from "./record";
 import { type Relay, startRelay } from "./relay";
+
+/** What a chart finds when it is rendered. */
+export interface Surroundings {
+  readonly cluster: LiveCluster;
+  /** What is written before the chart's objects are. It is known once the charts before this one are rendered. */
+  readonly earlier: Promise<readonly KubeObject[]>;
+  /** The same by those charts' previews. */
+  readonly likelyEarlier: readonly KubeObject[];
+}
 
 export interface RenderRequest {
   readonly id: ReleaseId;
   readonly chart: PackedChart;
   /** The revision to upgrade from. Without one, this is an install. */
   readonly after?: number;
-  /** What is written before the chart's objects are, and so is there for the chart to find. */
-  readonly earlier: readonly KubeObject[];
-  /** Helm looks for each of the chart's objects in turn. These need no request. */
-  readonly seen: readonly Seen[];
+  readonly surroundings: Surroundings;
   /** Whether some values are made up, and need not fit the chart's schema. */
   readonly isTrial?: boolean;
 }
@@ -30,13 +36,30 @@ export interface RenderRequest {
 /** The chart cannot be rendered with these values on this cluster, as it is now. */
 export class RenderError extends ManifestsError {}
 
-/** What `helm install` or `helm upgrade` would record, by a dry run against the cluster. It writes nothing. */
-export async function render(client: KubeClient, request: RenderRequest): Promise<Release> {
-  const { id, chart, earlier, seen } = request;
+/** Helm spends some of its time waiting for the cluster. */
+const inTurn = pLimit(availableParallelism() + 1);
+
+/**
+ * What `helm install` or `helm upgrade` would record, by a dry run against the cluster. It writes nothing. It does not
+ * wait for the charts before it, and starts again in the rare case that their previews misled it.
+ */
+export async function render(request: RenderRequest): Promise<Release> {
+  const { cluster, earlier, likelyEarlier } = request.surroundings;
+  cluster.readAhead();
+  const likely = new ClusterView(cluster, likelyEarlier);
+  const first = inTurn(renderIn, likely, request);
+  await Promise.allSettled([first]);
+  return (await likely.holdsAfter(await earlier))
+    ? first
+    : inTurn(renderIn, new ClusterView(cluster, await earlier), request);
+}
+
+async function renderIn(view: ClusterView, request: RenderRequest): Promise<Release> {
+  const { id, chart, surroundings } = request;
+  const { signal } = surroundings.cluster.client.patience;
   const where = chartLabel(id.name);
   const values = mergeValues(chart.values);
   const archive = chart.archive();
-  const view = new ClusterView(client, earlier, seen);
   const isHistory = (url: string): boolean =>
     new URLSearchParams(url.split("?")[1]).get("labelSelector") === recordSelector(id);
   const relay = await startRelay((url) => (isHistory(url) ? historyFor(request) : view.answer(url)));
@@ -45,8 +68,8 @@ export async function render(client: KubeClient, request: RenderRequest): Promis
     writeFileSync(path.join(folder, "chart.tgz"), archive);
     writeFileSync(path.join(folder, "ca.pem"), relay.certificate);
     for (;;) {
-      const { stdout, stderr } = await dryRun(request, folder, relay, toYamlSafeJson(values), client.patience.signal);
-      client.patience.signal?.throwIfAborted();
+      const { stdout, stderr } = await dryRun(request, folder, relay, toYamlSafeJson(values), signal);
+      signal?.throwIfAborted();
       if (stdout !== undefined)
         return { ...(JSON.parse(stdout) as Release), config: JSON.parse(toJson(values)) as JsonObject };
       if (relay.failure) throw relay.failure;

@@ -92,6 +92,38 @@ describe.concurrent("a chart", () => {
     expect(await box.exist(widgetDefinition("own"))).toEqual([false]);
   });
 
+  test("finds what an earlier chart of the set really gives, where its preview says otherwise", async () => {
+    const box = await sandbox();
+    const copy = secret("copy", {
+      password: "{{ dig `data` `password` `` (lookup `v1` `Secret` .Release.Namespace `random`) | b64dec }}",
+    });
+    const gated = when(".Capabilities.APIVersions.Has `unforeseen.example.com/v1/Widget`", configMap("gated"));
+    const unforeseen = when("lookup `v1` `Namespace` `` `default`", widgetDefinition("unforeseen"));
+    const helm = [
+      { chart: chart([randomPassword, unforeseen]), releaseName: "first" },
+      { chart: chart([copy]), releaseName: "second" },
+      { chart: chart([gated]), releaseName: "third" },
+    ];
+    await box.sets({ app: { helm } }).apply();
+    const { password } = (await box.get(randomPassword)).data;
+    expect(decoded(password)).toHaveLength(16);
+    expect((await box.get(copy)).data.password).toBe(password);
+    expect(await box.exist(configMap("gated"))).toEqual([true]);
+  });
+
+  test("is planned with no request for objects of a kind that is yet to come, and with one discovery for all", async () => {
+    const box = await sandbox();
+    const files = { "crds/own.yaml": JSON.stringify(widgetDefinition("coming")) };
+    const helm = [
+      { chart: chart([widget("coming", "a"), widget("coming", "b")], files), releaseName: "first" },
+      { chart: chart([configMap("plain")]), releaseName: "second" },
+    ];
+    expect((await box.sets({ app: { helm } }).plan()).text).toMatch(/Widget\S* \S+\/b/);
+    const urls = box.proxy.requests.map(({ url }) => url);
+    expect(urls.filter((url) => url.includes("/widgets/"))).toEqual([]);
+    expect(urls.filter((url) => url === "/apis")).toHaveLength(1);
+  });
+
   test("waits for a value that is not known at plan, also for a Secret or a subchart's CRD that its preview lacks", async () => {
     const box = await sandbox();
     const location = chart(

@@ -5,7 +5,7 @@ import { keyOf, type ObjectRef } from "../../manifest/object";
 import { Failures } from "../failures";
 import { OWNER } from "../ownership/mark";
 import type { Removal } from "../plan/steps";
-import type { Recording, Uninstall } from "../release/steps";
+import type { Hook, Recording, Uninstall } from "../release/steps";
 import { remove } from "./delete";
 import type { Execution } from "./execution";
 import { runHooks } from "./hooks";
@@ -23,22 +23,29 @@ function revisionsOf({ plan }: Execution): Revision[] {
   });
 }
 
+function hooksOf({ plan }: Execution, release: ObjectRef, event: string): Hook[] {
+  const hooks = plan.steps.filter((step) => step.action === "hook");
+  return hooks.filter((hook) => hook.event === event && keyOf(hook.release) === keyOf(release));
+}
+
 function runEvent(run: Execution, release: ObjectRef, event: string): Promise<void> {
-  const hooks = run.plan.steps.filter((step) => step.action === "hook");
-  return runHooks(
-    run,
-    hooks.filter((hook) => hook.event === event && keyOf(hook.release) === keyOf(release)),
-  );
+  return runHooks(run, hooksOf(run, release, event));
 }
 
 /** Records each new revision as under way, and runs the hooks that come before its objects. */
 export async function beginReleases(run: Execution): Promise<void> {
-  for (const { ref, change, history, release, signature } of revisionsOf(run)) {
-    if (change !== "install" && change !== "upgrade") continue;
-    const failures = new Failures(run.client);
-    await failures.guard(releaseAsManifest(release), () => history.begin(run.client, release, signature));
+  const failures = new Failures(run.client);
+  const revisions = revisionsOf(run).filter(({ change }) => change === "install" || change === "upgrade");
+  const recording: Promise<unknown>[] = [];
+  for (const revision of revisions) {
+    const { ref, change, history, release, signature } = revision;
+    recording.push(failures.guard(releaseAsManifest(release), () => history.begin(run.client, release, signature)));
+    // A hook that fails leaves the releases after it untouched. Between hooks, records go side by side.
+    const hooks = hooksOf(run, ref, `pre-${change}`);
+    if (hooks.length === 0 && revision !== revisions.at(-1)) continue;
+    await Promise.all(recording);
     failures.throwIfAny();
-    await runEvent(run, ref, `pre-${change}`);
+    await runHooks(run, hooks);
   }
 }
 
@@ -49,7 +56,9 @@ export async function runPostHooks(run: Execution): Promise<void> {
 
 /** Records each revision as the one in use. */
 export async function finishReleases(run: Execution): Promise<void> {
-  for (const { history, release, signature } of revisionsOf(run)) await history.finish(run.client, release, signature);
+  await Promise.all(
+    revisionsOf(run).map(({ history, release, signature }) => history.finish(run.client, release, signature)),
+  );
 }
 
 /** After a rollback, the revision that was in use is so again, and no later one is left to finish. */
@@ -74,10 +83,12 @@ export async function removeWithReleases(run: Execution, removals: readonly Remo
     run,
     removals.filter((removal) => !isLate(removal)),
   );
-  for (const { ref, history } of uninstalled) {
+  const hasLastHooks = ({ ref }: Uninstall): boolean => hooksOf(run, ref, "post-delete").length > 0;
+  for (const { ref, history } of uninstalled.filter(hasLastHooks)) {
     await runEvent(run, ref, "post-delete");
     await history.purge(client);
   }
+  await Promise.all(uninstalled.filter((step) => !hasLastHooks(step)).map(({ history }) => history.purge(client)));
   await Promise.all(approved("release").map(({ history }) => history.unsign(client, OWNER)));
   const waiting = departed.filter((step) => step.fate.action === "hand over" || !approval.covers(step));
   return [...pending, ...(await remove(run, removals.filter(isLate))), ...waiting.map(({ ref }) => ref)];

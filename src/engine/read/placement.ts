@@ -89,8 +89,12 @@ export async function locateAll(client: KubeClient, all: readonly ObjectRef[]): 
   });
 }
 
+/** Until then, a kind is asked for often. With several API servers, a new CRD takes five seconds by design. */
+const USUAL_ARRIVAL_MS = 6000;
+
 /** Waits for the cluster to serve a kind, as it does a moment after its CRD is written. */
 export async function awaitType(client: KubeClient, placed: Placed, until: number): Promise<ResourceType> {
+  const soon = Date.now() + USUAL_ARRIVAL_MS;
   for (let attempt = 0; ; attempt++) {
     const type = placed.type ?? (await client.discovery.find(placed.object));
     const isFormer = placed.changesScope && type?.namespaced !== (placed.object.metadata.namespace !== undefined);
@@ -98,6 +102,6 @@ export async function awaitType(client: KubeClient, placed: Placed, until: numbe
     if (Date.now() > until) throw new ManifestsError([unservedProblem(placed)]);
     // Forgetting first lets all the objects of a kind, which wake at about the same time, share one request.
     client.discovery.forget(placed.object.apiVersion);
-    await pause(backoffMs(attempt), client.patience.signal);
+    await pause(backoffMs(Date.now() < soon ? 1 : attempt), client.patience.signal);
   }
 }

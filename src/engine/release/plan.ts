@@ -1,4 +1,5 @@
 import { isRelease, releaseOf, releaseRef } from "../../helm/chart";
+import { LiveCluster } from "../../helm/cluster-view";
 import { renderingOf } from "../../helm/rendering";
 import { keyOf, type ObjectRef, refOf } from "../../manifest/object";
 import { markOf } from "../ownership/mark";
@@ -9,19 +10,12 @@ import { isOthersSet } from "../plan/guards";
 import type { Step } from "../plan/steps";
 import { recipientOf } from "../read/neighbours";
 import type { Snapshot } from "../read/snapshot";
-import type { Context, Declared } from "../set";
-import {
-  installedBy,
-  readHistory,
-  readPreviewed,
-  type ReleasePlan,
-  resolveChart,
-  type ResolveOptions,
-} from "./resolve";
+import type { Context } from "../set";
+import { installedBy, readHistory, readPreviewed, type ReleasePlan, type ResolveOptions } from "./resolve";
+import { resolveCharts } from "./sequence";
 import type { Releases } from "./releases";
 import { asObject, standingOfRelease } from "./standing";
 import { hookSteps } from "./steps";
-import { mayDrop } from "./trials";
 
 export async function planReleases(
   context: Context,
@@ -30,8 +24,13 @@ export async function planReleases(
   options: ResolveOptions,
 ): Promise<Releases> {
   const { set, policy } = context;
-  const charts = (set.charts ?? []).map((chart) => ({ chart, previewed: readPreviewed(context, snapshot, chart) }));
-  const previewsRead = Promise.allSettled(charts.map(({ previewed }) => previewed));
+  const cluster = new LiveCluster(context.client);
+  const allPreviewed = readPreviewed(context, snapshot).then((seen) => (cluster.remember(seen), seen));
+  const charts = (set.charts ?? []).map((chart) => ({
+    chart,
+    previewed: allPreviewed.then((all) => all.filter(({ preview }) => preview.release === chart.name)),
+  }));
+  const previewsRead = Promise.allSettled([allPreviewed, ...charts.map(({ previewed }) => previewed)]);
   const [basis, histories] = await Promise.all([
     reading,
     Promise.all(charts.map(({ chart }) => readHistory(context, snapshot, chart, options.isFinal))),
@@ -42,21 +41,14 @@ export async function planReleases(
   );
   const plans = await Promise.all(departed.map((ref) => planDeparture(basis, ref, options)));
 
-  // In turn, since a chart finds the CRDs of those before it.
-  let manifests = set.manifests.filter(({ release }) => !charts.some(({ chart }) => chart.name === release));
-  for (const [index, chart] of charts.entries()) {
-    const earlier = manifests.filter(({ lacks }) => !lacks).map(({ object }) => object);
-    const resolved = await resolveChart(basis, { ...chart, history: histories[index], earlier }, options);
-    const steps = resolved.steps.map(async (step) =>
-      step.action === "record" && !step.wanted
-        ? { ...step, mayDrop: await mayDrop(basis, { ...chart, history: step.history, earlier }) }
-        : step,
-    );
-    plans.push({ ...resolved, steps: await Promise.all(steps) });
-    const isTurnedOff = ({ subchart }: Declared): boolean =>
-      subchart?.release === chart.chart.name && resolved.subcharts?.includes(subchart.name) === false;
-    manifests = [...manifests.filter((each) => !isTurnedOff(each)), ...resolved.manifests];
-  }
+  const inCharts = await resolveCharts(
+    basis,
+    cluster,
+    charts.map((chart, index) => ({ ...chart, history: histories[index] })),
+    options,
+  );
+  plans.push(...inCharts.plans);
+  const { manifests } = inCharts;
   await previewsRead;
 
   const keysOf = (isWanted: (plan: ReleasePlan) => unknown): Set<string> =>

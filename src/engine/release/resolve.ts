@@ -58,13 +58,10 @@ export function readHistory(
     });
 }
 
-/** Reads a chart's objects by its preview, side by side with all else. They are seldom any others. */
-export async function readPreviewed(
-  { client, set, policy }: Context,
-  snapshot: Snapshot,
-  chart: DeclaredChart,
-): Promise<Previewed[]> {
-  const previews = new Map(previewsOf(set.manifests, chart).map((each) => [keyOf(refOf(each.object)), each]));
+/** Reads the charts' objects by their previews, side by side with all else. They are seldom any others. */
+export async function readPreviewed({ client, set, policy }: Context, snapshot: Snapshot): Promise<Previewed[]> {
+  const inCharts = set.charts?.flatMap((chart) => previewsOf(set.manifests, chart)) ?? [];
+  const previews = new Map(inCharts.map((each) => [keyOf(refOf(each.object)), each]));
   const targets = await locateAll(
     client.with({ until: 0 }),
     [...previews.values()].map(({ object }) => refOf(object)),

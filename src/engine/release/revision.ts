@@ -5,12 +5,12 @@ import type { Seen } from "../../helm/cluster-view";
 import type { History } from "../../helm/history";
 import { appliedRevision, nextAction, type ReleaseAction } from "../../helm/next-action";
 import type { Release } from "../../helm/record";
-import { render } from "../../helm/render";
+import { render, type Surroundings } from "../../helm/render";
 import { digestOfInputs, hasValuesOf, isSameChart, postRendered, withLiveRandomValues } from "../../helm/rendering";
 import type { LiveObject } from "../../kube/client";
 import { differingPaths } from "../../manifest/differences";
 import { masked } from "../../manifest/normalize";
-import { isSecret, type KubeObject } from "../../manifest/object";
+import { isSecret } from "../../manifest/object";
 import { digestOf, markOf } from "../ownership/mark";
 import type { Basis } from "../plan/basis";
 import type { Declared, DeclaredChart } from "../set";
@@ -35,8 +35,7 @@ export interface Subject {
   readonly chart: DeclaredChart;
   readonly history: History;
   readonly previewed: Promise<readonly Previewed[]>;
-  /** What the chart will find in the cluster, though it may not be there yet. */
-  readonly earlier: readonly KubeObject[];
+  readonly surroundings: Surroundings;
 }
 
 /** The revision that the set last rolled out, for when its inputs are not at hand or have not changed. */
@@ -70,13 +69,13 @@ export async function wantedRevision(basis: Basis, subject: Subject, packed: Pac
 }
 
 async function firstRevision(basis: Basis, subject: Subject, packed: PackedChart): Promise<Omit<Wanted, "inputs">> {
-  const { chart, history, earlier } = subject;
+  const { chart, history, surroundings } = subject;
   const previewed = await subject.previewed;
   // A set has applied these with no release, as the first version of this library did.
   const unrecorded = previewed.filter(({ live }) => live && markOf(live) && !releaseOf(live));
   const isRunning = !history.last && basis.phase !== "installing" && unrecorded.length > previewed.length / 2;
-  const request = { id: chart, chart: packed, after: isRunning ? 0 : undefined, earlier, seen: previewed };
-  const renderOnce = async (): Promise<Release> => postRendered(await render(basis.client, request), packed);
+  const request = { id: chart, chart: packed, after: isRunning ? 0 : undefined, surroundings };
+  const renderOnce = async (): Promise<Release> => postRendered(await render(request), packed);
   const [first, again] = await Promise.all([renderOnce(), isRunning && renderOnce()]);
   // The passwords that are in use were never recorded, so only the cluster has them.
   const rendered = again
@@ -105,11 +104,11 @@ function isAsPreviewed({ preview: { object }, live }: Previewed): boolean {
 }
 
 async function nextRevision({ client }: Basis, subject: Subject, packed: PackedChart): Promise<Omit<Wanted, "inputs">> {
-  const { chart, history, earlier } = subject;
+  const { chart, history, surroundings } = subject;
   const { last, revisions } = history;
   const deployed = revisions.findLast(({ status }) => status === "deployed");
   const [rendered, current] = await Promise.all([
-    subject.previewed.then((seen) => render(client, { id: chart, chart: packed, after: last?.version, earlier, seen })),
+    subject.previewed.then(() => render({ id: chart, chart: packed, after: last?.version, surroundings })),
     deployed && history.load(client, deployed),
   ]);
   // Upgrading Helm's own release to the same chart and values would only renew its random passwords.

@@ -10,14 +10,18 @@ import { recordedRevision, type Subject } from "./revision";
  * The objects that a release may lose once its values are known. A run deletes only what its plan listed, and listing
  * them all would make every such plan look destructive. One that is missed here is deleted by the next apply.
  */
-export async function mayDrop(basis: Basis, { chart, history, previewed, earlier }: Subject): Promise<ObjectRef[]> {
+export async function mayDrop(
+  basis: Basis,
+  { chart, history, previewed, surroundings }: Subject,
+): Promise<ObjectRef[]> {
   const recorded = chart.trials && (await recordedRevision(basis, history));
   if (!recorded) return [];
   const refs = renderingOf(recorded.release).members.map(({ object }) => refOf(object));
-  const request = { id: chart, after: history.last?.version, earlier, seen: await previewed, isTrial: true };
+  await previewed;
+  const request = { id: chart, after: history.last?.version, surroundings, isTrial: true };
   const missingWith = async (packed: PackedChart): Promise<ObjectRef[]> => {
     try {
-      const { members } = renderingOf(postRendered(await render(basis.client, { ...request, chart: packed }), packed));
+      const { members } = renderingOf(postRendered(await render({ ...request, chart: packed }), packed));
       const keys = new Set(members.map(({ object }) => keyOf(refOf(object))));
       return refs.filter((ref) => !keys.has(keyOf(ref)));
     } catch (error) {
