@@ -65,6 +65,24 @@ describe.concurrent("one writer at a time", () => {
     expect(writers.join()).toMatch(/^((one,){10}(two,?){10}|(two,){10}(one,?){10})$/);
   });
 
+  test("a run that another overtakes before its last write does not overwrite the inventory blindly", async () => {
+    const box = await cluster.proxied();
+    const [first, second, extra] = ["first", "second", "extra"].map((name) => configMap(name));
+    await box.project.set([first]).apply();
+    const other = box.newProject().useStateOf(box.project);
+    let overtaking: Promise<unknown> | undefined;
+    box.proxy.intercept = async ({ isWrite, body }) => {
+      if (isWrite && String(body).includes('\\"applied\\"')) await (overtaking ??= other.set([first, extra]).apply());
+    };
+    const { text } = await box.project.set([first, second]).apply();
+    expect(overtaking).toBeDefined();
+    // Its own objects are as declared. What the other run added was in no plan of its, so it stays on record.
+    expect(await box.exist(first, second, extra)).toEqual([true, true, true]);
+    expect(text).toMatch(/not removed, since the plan did not list that.*ConfigMap \S+extra/);
+    await box.project.apply();
+    expect(await box.exist(first, second, extra)).toEqual([true, true, false]);
+  });
+
   test("a holder that loses the lease stops writing, and does not release it", async () => {
     const box = await cluster.proxied();
     const later = deployment("later");

@@ -1,28 +1,27 @@
 import { ManifestsError } from "../../common/problem";
-import { hasCode, isMissingNamespace } from "../../kube/errors";
+import { isMissingNamespace } from "../../kube/errors";
 import { backoffMs, pause } from "../../kube/requester";
 import { keyOf } from "../../manifest/object";
 import { missingNamespace } from "../failures";
-import { editInventory, ONLY_IF_ABSENT, writeInventory } from "../ownership/inventory";
+import type { StoredInventory } from "../ownership/inventory";
 import { type LeaseOptions, withLease } from "../ownership/lease";
-import { instanceOf, inventoryAfter, inventoryDuring } from "../plan/bookkeeping";
+import { instanceOf, type Outcome } from "../plan/bookkeeping";
 import type { Approval } from "../plan/effects";
 import { formerContext, hasWork, type Plan, plan as makePlan } from "../plan/plan";
 import { isPatch, isRemoval, isWrite, type Step, type Write } from "../plan/steps";
-import { groupBy } from "../read/scopes";
 import { Snapshot } from "../read/snapshot";
-import { labelOf, parseLabel, type Run } from "../set";
+import type { Run } from "../set";
 import { destroy } from "./destroy";
 import { type Approve, type Execution, requireApproved } from "./execution";
 import { finishReleases, removeWithReleases, runPostHooks } from "./releases";
 import type { Journal } from "./journal";
+import { recordFinishedJobs, recordIntent, recordOutcome, strikeFromFormerSets } from "./record";
 import { rollBack } from "./roll-back";
 import { Rollout } from "./rollout";
 import { write } from "./write";
 
 /** How long a kind may take to appear after what the set depends on, such as an operator, has been applied. */
 const KIND_ARRIVAL_MS = 20_000;
-const LAST_WRITE_MS = 3000;
 
 export interface Shortcuts extends LeaseOptions {
   /** What was read a moment ago, to save reading it again. */
@@ -39,20 +38,26 @@ export async function apply(run: Run, approve: Approve, shortcuts: Shortcuts = {
     const approval = await approve(plan);
     return { ...run, plan: withinApproval(plan, approval), approval };
   };
-  const { plan, approval } = await withLease(run, shortcuts, async (lease) => {
+  const { plan, approval, isOvertaken } = await withLease(run, shortcuts, async (lease) => {
     let execution = await prepare(shortcuts.snapshot);
-    if (isAsRecorded(execution.plan)) await new Rollout(execution).awaitAll();
-    else {
-      execution = await withHomeNamespace(execution);
-      const client = await lease.acquire();
-      while (!(await recordIntent({ ...execution, client }))) execution = await prepare();
-      await execute({ ...execution, client });
+    if (isAsRecorded(execution.plan)) {
+      await new Rollout(execution).awaitAll();
+      return { ...execution, isOvertaken: false };
     }
-    return execution;
+    execution = await withHomeNamespace(execution);
+    const client = await lease.acquire();
+    let intent: StoredInventory | undefined;
+    while (!(intent = await recordIntent({ ...execution, client }))) execution = await prepare();
+    const outcome = await execute({ ...execution, client });
+    // The last write holds only if the inventory is still as this run left it, so it needs no lease.
+    void lease.release();
+    return { ...execution, isOvertaken: !(await recordOutcome(execution, intent, outcome)) };
   }).catch((error: unknown) => {
     throw isMissingNamespace(error) ? new ManifestsError(missingNamespace(run.set.namespace)) : error;
   });
-  if (run.policy.formerly && plan.former?.basis.phase !== "foreign")
+  // Someone else has changed the inventory, so the set is compared with the cluster once more.
+  if (isOvertaken) await apply(run, () => approval);
+  else if (run.policy.formerly && plan.former?.basis.phase !== "foreign")
     await destroy(formerContext(run, run.policy.formerly), () => approval);
   return plan;
 }
@@ -119,18 +124,7 @@ async function withHomeNamespace(execution: Execution): Promise<Execution> {
   };
 }
 
-/** Gives false if another run has changed the set since the plan was made. */
-async function recordIntent({ client, set, plan }: Execution): Promise<boolean> {
-  try {
-    await writeInventory(client, set, inventoryDuring(plan), plan.basis.inventory ?? ONLY_IF_ABSENT);
-    return true;
-  } catch (error) {
-    if (hasCode(error, 409)) return false;
-    throw error;
-  }
-}
-
-async function execute(execution: Execution): Promise<void> {
+async function execute(execution: Execution): Promise<Outcome> {
   const { client, set, plan } = execution;
   let journal: Journal | undefined = set.options.rollbackOnFailure ? new Map() : undefined;
   const rollout = new Rollout({ ...execution, journal });
@@ -143,37 +137,10 @@ async function execute(execution: Execution): Promise<void> {
     await finishReleases(execution);
     // Pruning comes last, so that what is being replaced serves until its successor is ready.
     const pending = await removeWithReleases(execution, plan.steps.filter(isRemoval));
-    const after = inventoryAfter(plan, { members: rollout.members, pending, finished: rollout.finished });
-    await writeInventory(
-      client.with({ until: Math.max(client.patience.until, Date.now() + LAST_WRITE_MS) }),
-      set,
-      after,
-    );
+    return { members: rollout.members, pending, finished: rollout.finished };
   } catch (error) {
     if (journal && !client.patience.signal?.aborted) throw await rollBack(execution, journal, error, rollout.finished);
-    // Without this, a Job that did complete would run again.
-    if (Object.keys(rollout.finished).length > 0) {
-      const lastWriter = client.with({ signal: AbortSignal.timeout(LAST_WRITE_MS), until: Infinity });
-      await writeInventory(lastWriter, set, { ...inventoryDuring(plan), finished: rollout.finished }).catch(
-        () => undefined,
-      );
-    }
+    await recordFinishedJobs(execution, rollout.finished);
     throw error;
   }
-}
-
-/** A set that `takeOver` names must not go on listing what it gave up, or it would take it for a member that lost its mark. */
-async function strikeFromFormerSets({ client, set, plan }: Execution): Promise<void> {
-  const taken = plan.steps
-    .filter((step) => isWrite(step) || step.action === "record")
-    .filter(({ grant }) => grant?.by === "takeOver" && grant.from !== labelOf(set));
-  await Promise.all(
-    [...groupBy(taken, ({ grant }) => grant?.from ?? "")].map(([from, writes]) => {
-      const keys = new Set(writes.map(({ ref }) => keyOf(ref)));
-      return editInventory(client, parseLabel(from), (inventory) => {
-        const members = inventory.members.filter((ref) => !keys.has(keyOf(ref)));
-        return members.length + inventory.patches.length > 0 ? { ...inventory, members } : undefined;
-      });
-    }),
-  );
 }

@@ -35,8 +35,11 @@ export async function destroy(run: Run, approve: Approve, options: LeaseOptions 
       if (isMissingNamespace(error)) return run.client;
       throw error;
     });
-    const pending = lease.hasWaited ? undefined : await empty({ ...run, client, plan, approval });
-    return pending && { outcome: "destroyed" as const, plan, pending, approval, lease };
+    if (lease.hasWaited) return undefined;
+    const pending = await empty({ ...run, client, plan, approval });
+    // The last write holds only if the inventory is still as the plan saw it, so it needs no lease.
+    void lease.release();
+    return (await recordRest(run, plan, pending)) && { outcome: "destroyed" as const, plan, pending, approval, lease };
   });
   // Another run has written the set since the plan was made.
   if (!emptied) return destroy(run, approve);
@@ -54,23 +57,26 @@ function isHome({ namespace }: SetId, { ref, goesWith }: Removal): boolean {
   return keyOf(ref) === `Namespace ${namespace}` || (goesWith === "container" && ref.namespace === namespace);
 }
 
-/** Gives what stays listed, or undefined if the inventory is no longer as the plan saw it. */
-async function empty(execution: Execution): Promise<ObjectRef[] | undefined> {
-  const { client, set, plan } = execution;
-  const { inventory } = plan.basis;
+/** Gives what stays listed. */
+async function empty(execution: Execution): Promise<ObjectRef[]> {
+  const { set, plan } = execution;
   await Promise.all(plan.steps.map((step) => step.action === "unpatch" && unpatch(execution, step)));
   const removals = plan.steps.filter(isRemoval).filter((step) => !isHome(set, step) || step.action === "hand over");
-  const members = await removeWithReleases(execution, removals);
-  const { finished } = plan;
+  return removeWithReleases(execution, removals);
+}
+
+/** Gives false if the inventory is no longer as the plan saw it. */
+async function recordRest({ client, set }: Run, { basis, finished }: Plan, members: ObjectRef[]): Promise<boolean> {
+  const { inventory } = basis;
   try {
     if (inventory && members.length + Object.keys(finished).length === 0) await deleteInventory(client, inventory);
     else if (inventory) {
       const rest = { ...inventory, instance: undefined, members, patches: [], finished, uids: new Set<string>() };
       await writeInventory(client, set, rest, inventory);
     }
-    return members;
+    return true;
   } catch (error) {
-    if (hasCode(error, 409)) return undefined;
+    if (hasCode(error, 409)) return false;
     throw error;
   }
 }
