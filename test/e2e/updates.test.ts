@@ -179,6 +179,21 @@ describe.concurrent("an edit", () => {
     ]);
     await box.project.expectEmptyPlan();
   });
+
+  test("that lists a port twice is refused at synth, and one port over two protocols arrives", async () => {
+    const box = await cluster.sandbox();
+    const withPorts = (protocol: string) => {
+      const ports = [
+        { name: "first", containerPort: 53 },
+        { name: "second", containerPort: 53, protocol },
+      ];
+      return [deployment("dns", { container: { ports } })];
+    };
+    expect(() => box.project.set(withPorts("TCP"))).toThrow(/ports lists 53\/TCP twice/);
+    await box.project.set(withPorts("UDP")).apply();
+    expect((await podOf(box, "dns")).containers[0].ports).toMatchObject([{ protocol: "TCP" }, { protocol: "UDP" }]);
+    await box.project.expectEmptyPlan();
+  });
 });
 
 describe.concurrent("a hand edit", () => {
@@ -459,6 +474,27 @@ describe.concurrent("around an update", () => {
     const { text } = await box.project.set([definition, silent, suspended]).apply();
     expect(text).toMatch(/have no status yet.*Widget \S+silent/);
     expect(text).not.toMatch(/have no status yet.*Widget \S+suspended/);
+  });
+
+  test("a suspended resource is ready whatever its status, and of two Ready conditions the later counts", async () => {
+    const box = await cluster.sandbox();
+    const declare = (size: number) => [
+      widgetDefinition(box.namespace),
+      widget(box.namespace, "suspended", { size, suspend: true }),
+      widget(box.namespace, "repeated", { size }),
+    ];
+    const [, suspended, repeated] = declare(1);
+    const report = (object: object, ...statuses: string[]) =>
+      box.edit(object, { status: { conditions: statuses.map((status) => ({ type: "Ready", status })) } }, "status");
+    await box.project.set(declare(1)).apply();
+    await report(suspended, "False");
+    await report(repeated, "False", "True");
+    await box.project.set(declare(2), { timeout: 20 }).apply();
+
+    await report(repeated, "True", "False");
+    const { text } = await box.project.set(declare(3), { timeout: 2 }).applyFails();
+    expect(text).toMatch(/Widget \S+repeated It is not ready/);
+    expect(text).not.toMatch(/Widget \S+suspended It is not ready/);
   });
 
   test("the server's warnings are shown with their object, once", async () => {
