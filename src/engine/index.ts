@@ -28,6 +28,7 @@ export { isPatch, isWrite, type Patch, type Settled, type Step, type Write } fro
 export { locateAll } from "./read/placement";
 export type { Target } from "./read/scopes";
 export { Snapshot } from "./read/snapshot";
+export { type Reading, readTogether } from "./read/together";
 export {
   type Context,
   type Declared,

@@ -48,6 +48,8 @@ export class Session {
   namespace: string | undefined;
   /** Whether some resource of this run has been applied to the cluster, or has tried to. */
   hasWritten = false;
+  /** Whether this run may have changed which inventories have no instance. A destroy that leaves nothing does not. */
+  mayHaveChangedUnclaimed = false;
   private client: KubeClient | undefined;
   private unclaimed: ReturnType<typeof listUnclaimed> | undefined;
   private values = new Values();
@@ -89,9 +91,9 @@ export class Session {
     });
   }
 
-  /** Until the run writes, one list serves all its resources. */
+  /** Until the run may have changed it, one list serves all its resources. */
   unclaimedSets(client: KubeClient): ReturnType<typeof listUnclaimed> {
-    if (this.hasWritten) return listUnclaimed(client, this.namespace ?? "");
+    if (this.mayHaveChangedUnclaimed) return listUnclaimed(client, this.namespace ?? "");
     const list = (this.unclaimed ??= listUnclaimed(client, this.namespace ?? ""));
     list.catch(() => (this.unclaimed = undefined));
     return list;

@@ -1,4 +1,6 @@
+import { TerraformIterator } from "cdktf";
 import { describe, expect, test } from "vitest";
+import { Manifests } from "../../src";
 import { connect } from "../../src/client";
 import { useControlPlane } from "../support/cluster";
 import { configMap, mixed, namespace, secret } from "../support/objects";
@@ -50,6 +52,36 @@ describe.concurrent("requests", () => {
     const { project, proxy } = await cluster.proxied();
     await project.set(mixed(100)).plan();
     expect(proxy.requests.filter(({ method }) => method === "GET")).toHaveLength(1 + 2 * 4);
+  });
+
+  test.for(["sets", "instances"])("a plan reads 30 %s together, and still sees each one's drift", async (form) => {
+    const box = await cluster.proxied();
+    const names = Array.from({ length: 30 }, (_, index) => `n${index}`);
+    box.project.synth((stack, cluster) => {
+      const forEach = TerraformIterator.fromList(names);
+      if (form === "instances") new Manifests(stack, "app", { cluster, forEach, objects: [configMap(forEach.key)] });
+      else for (const name of names) new Manifests(stack, name, { cluster, objects: [configMap(name)] });
+    });
+    await box.project.apply();
+    box.proxy.requests = [];
+    await box.project.expectEmptyPlan();
+    expect(box.proxy.requests.length).toBeLessThan(names.length);
+
+    await box.edit(configMap("n3"), { data: { key: "by hand" } });
+    await box.kubectl("label configmap n4 applyset.kubernetes.io/part-of-");
+    await box.kubectl("delete configmap n5");
+    expect((await box.project.apply()).text).toContain("0 added, 3 changed, 0 destroyed");
+    await box.project.expectEmptyPlan();
+  });
+
+  test("removing many sets looks for abandoned ones once in the plan and once in the apply", async () => {
+    const { project, proxy } = await cluster.proxied();
+    const sets = (count: number) =>
+      Object.fromEntries(mixed(count).map((object, index) => [`s${index}`, { objects: [object], wait: false }]));
+    await project.sets(sets(12)).apply();
+    proxy.requests = [];
+    await project.sets(sets(1)).apply();
+    expect(proxy.requests.filter(({ url }) => url.includes("unclaimed"))).toHaveLength(2);
   });
 
   test("deleting Namespaces takes requests for each kind and each Namespace, not for each pair", async () => {

@@ -6,10 +6,11 @@ import { stringAt, toJson } from "../../common/json";
 import { groupKindOf, type KubeObject, type ObjectRef } from "../../manifest/object";
 import { ManifestsError } from "../../common/problem";
 import { applySetId, inventoryName } from "./mark";
+import type { Target } from "../read/scopes";
 import { labelOf, type SetId } from "../set";
 
 const VERSION = 1;
-const ID_LABEL = "applyset.kubernetes.io/id";
+export const ID_LABEL = "applyset.kubernetes.io/id";
 /** On an inventory with no instance, so that finding those does not read all the others. */
 const UNCLAIMED_LABEL = "cdktf-manifests/unclaimed";
 const TOOLING = "applyset.kubernetes.io/tooling";
@@ -77,7 +78,7 @@ function unpack(packed: PackedRefs): ObjectRef[] {
 /** An inventory that is damaged, or from a newer release. */
 export class UnreadableInventory extends ManifestsError {}
 
-function parse(set: SetId, configMap: LiveObject): StoredInventory {
+export function parseInventory(set: SetId, configMap: LiveObject): StoredInventory {
   const subject = `The ConfigMap ${set.namespace}/${inventoryName(set)}`;
   let version: unknown;
   try {
@@ -113,9 +114,14 @@ function parse(set: SetId, configMap: LiveObject): StoredInventory {
   );
 }
 
+export function inventoryTarget(set: SetId): Target {
+  const { apiVersion, kind } = CONFIG_MAPS;
+  return { type: CONFIG_MAPS, ref: { apiVersion, kind, namespace: set.namespace, name: inventoryName(set) } };
+}
+
 export async function readInventory(client: KubeClient, set: SetId): Promise<StoredInventory | undefined> {
-  const configMap = await client.get(CONFIG_MAPS, { namespace: set.namespace, name: inventoryName(set) });
-  return configMap && parse(set, configMap);
+  const configMap = await client.get(CONFIG_MAPS, inventoryTarget(set).ref);
+  return configMap && parseInventory(set, configMap);
 }
 
 /** The sets whose bookkeeping is in a namespace, or anywhere. One that cannot be read is only its own set's trouble. */
@@ -134,7 +140,7 @@ export async function listInventories(
       name: configMap.metadata.name.replace(/^[^.]*\./, ""),
     };
     try {
-      return configMap.metadata.name === inventoryName(set) ? [parse(set, configMap)] : [];
+      return configMap.metadata.name === inventoryName(set) ? [parseInventory(set, configMap)] : [];
     } catch {
       return [];
     }
@@ -204,8 +210,7 @@ export async function writeInventory(
 
 export async function deleteInventory(client: KubeClient, inventory: StoredInventory): Promise<void> {
   const { uid, resourceVersion } = inventory;
-  const target = { namespace: inventory.namespace, name: inventoryName(inventory) };
-  await client.delete(CONFIG_MAPS, target, { preconditions: { uid, resourceVersion } });
+  await client.delete(CONFIG_MAPS, inventoryTarget(inventory).ref, { preconditions: { uid, resourceVersion } });
 }
 
 /**

@@ -1,7 +1,6 @@
 import { type Problem, refuseIfAny } from "../../common/problem";
-import { CONFIG_MAPS } from "../../kube/types";
 import { keyOf, type ObjectRef, refOf } from "../../manifest/object";
-import { inventoryName } from "../ownership/mark";
+import { inventoryTarget } from "../ownership/inventory";
 import { isUnfinished } from "../ownership/phase";
 import { claimsNear } from "../read/claims";
 import { place, type Placed } from "../read/placement";
@@ -157,7 +156,6 @@ export async function compare(
   );
   const writes = compared.filter(isWrite);
   const settled = compared.filter((each): each is Settled => !isWrite(each));
-  const bookkeeping = { ...CONFIG_MAPS, name: inventoryName(set), namespace: set.namespace };
   const isEmptied = set.manifests.length + set.patches.length + (set.charts?.length ?? 0) === 0;
   const steps = [
     ...releases.steps,
@@ -166,7 +164,7 @@ export async function compare(
     ...unpatched.map((target) => ({ ...target, action: "unpatch" as const })),
     ...sparingUsed(
       removals.flatMap((removal) => (removal && !releases.isDoubtful(removal) ? [removal] : [])),
-      isEmptied ? [] : [...membersOf({ steps: writes, settled }), bookkeeping],
+      isEmptied ? [] : [...membersOf({ steps: writes, settled }), inventoryTarget(set).ref],
     ),
   ];
   return {

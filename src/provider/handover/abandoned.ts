@@ -96,6 +96,7 @@ export function sweepAbandoned(
       const { effects } = await forecastDestroy(context);
       const isEmpty = effects.every(({ action }) => action === "hand over");
       if (!isEmpty && !approval) continue;
+      session.mayHaveChangedUnclaimed = true;
       // Tidying may well wait for the lease of a set that this same apply is destroying, which is no news.
       const run = { ...context, report: isEmpty ? () => undefined : report };
       pending.push(...(await destroy(run, () => approval ?? new Approval([]))).pending);

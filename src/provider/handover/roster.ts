@@ -1,6 +1,5 @@
 import { hasPlaceholder } from "../../common/placeholders";
-import { type Declarer, type Neighbours, repeatedNameOf, type SetId, type Target } from "../../engine";
-import { STABLE_TYPES } from "../../kube/stable-types";
+import { type Declarer, type Neighbours, repeatedNameOf, type SetId } from "../../engine";
 import { groupKindOf, keyOf, type ObjectRef } from "../../manifest/object";
 import { setAddress } from "../../stack/names";
 import type { RosterEntries, RosterEntry } from "../../stack/roster";
@@ -76,21 +75,11 @@ export class Roster {
     return dependents;
   }
 
-  /** The sets behind a clean-up resource whose names are literal, each with the objects that need no discovery. */
-  plainSetsAfter(cleanup: string): { set: SetId; targets: Target[] }[] {
-    const plain = (this.followers.get(cleanup) ?? []).filter(([, entry]) => !entry.isRepeated && !entry.namespace);
-    return plain.map(([setName, { objects }]) => ({
-      set: { name: setName, namespace: this.namespace },
-      targets: Object.entries(objects).flatMap(([group, names]) => {
-        const [groupKind = "", namespace] = group.split(" ");
-        const type = hasPlaceholder(namespace) ? undefined : STABLE_TYPES.get(groupKind);
-        return names.flatMap((name) =>
-          type && !hasPlaceholder(name)
-            ? [{ type, ref: { apiVersion: type.apiVersion, kind: type.kind, namespace, name } }]
-            : [],
-        );
-      }),
-    }));
+  /** The sets behind a clean-up resource that keep their bookkeeping where this provider does. */
+  setsAfter(cleanup: string): { set: Declarer; objects: Listing[] }[] {
+    return (this.followers.get(cleanup) ?? [])
+      .filter(([, entry]) => !entry.namespace)
+      .map(([name, entry]) => this.unpack(name, entry));
   }
 
   /** @param canTake Rules out sets that declare an object and will never take it, since they are being destroyed. */
@@ -125,16 +114,19 @@ export class Roster {
     ];
   }
 
-  private buildIndex(): NonNullable<Roster["index"]> {
-    const listings = Object.entries(this.entries).flatMap(([setName, entry]) => {
-      const home = entry.namespace === undefined || hasPlaceholder(entry.namespace) ? this.namespace : entry.namespace;
-      const set = { name: setName, namespace: home, isRepeated: entry.isRepeated };
-      return Object.entries(entry.objects).flatMap(([group, names]) => {
-        const [groupKind = "", namespace] = group.split(" ");
-        const prefix = `${groupKind} ${namespace ? `${namespace}/` : ""}`;
-        return names.map((name) => ({ set, groupKind, namespace, name, key: prefix + name }));
-      });
+  private unpack(setName: string, entry: RosterEntry): { set: Declarer; objects: Listing[] } {
+    const home = entry.namespace === undefined || hasPlaceholder(entry.namespace) ? this.namespace : entry.namespace;
+    const set = { name: setName, namespace: home, isRepeated: entry.isRepeated };
+    const objects = Object.entries(entry.objects).flatMap(([group, names]) => {
+      const [groupKind = "", namespace] = group.split(" ");
+      const prefix = `${groupKind} ${namespace ? `${namespace}/` : ""}`;
+      return names.map((name) => ({ set, groupKind, namespace, name, key: prefix + name }));
     });
+    return { set, objects };
+  }
+
+  private buildIndex(): NonNullable<Roster["index"]> {
+    const listings = Object.entries(this.entries).flatMap(([name, entry]) => this.unpack(name, entry).objects);
     const byKey = new Map<string, Listing[]>();
     for (const listing of listings) {
       for (const key of new Set([listing.key, `${listing.groupKind} ${listing.name}`]))

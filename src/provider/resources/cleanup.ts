@@ -5,6 +5,7 @@ import { describe } from "../../manifest/object";
 import { CLEANUP_RESOURCE } from "../../stack/names";
 import { forecastAbandoned, type Search, sweepAbandoned } from "../handover/abandoned";
 import { holdsUnknown } from "../protocol/values";
+import { readAhead } from "../read-ahead";
 import type { Call, Proposal, Resource, Stored } from "../resource";
 import { announce, type DestroyPrivate, linesFor, reportTo } from "../review/listing";
 import type { Session } from "../session";
@@ -16,9 +17,6 @@ interface CleanupState {
 }
 
 type Result = Stored<CleanupState | null, DestroyPrivate>;
-
-/** Terraform would not get to more of them while what was read is still fresh. */
-const MOST_READ_AHEAD = 100;
 
 function addressOf({ address }: CleanupState): string {
   return `${CLEANUP_RESOURCE}.${address}`;
@@ -34,16 +32,18 @@ export class CleanupResource implements Resource<CleanupState, DestroyPrivate> {
   constructor(private readonly session: Session) {}
 
   async read(call: Call, stored: Stored<CleanupState, DestroyPrivate>): Promise<Result> {
-    this.readAhead(stored.state, false);
-    // The sets say so if the cluster cannot be read.
-    const found = await this.find(stored.state, { firstContactUntil: 0 }).catch(() => undefined);
+    const [, found] = await Promise.all([
+      readAhead(this.session, addressOf(stored.state), "refresh"),
+      // The sets say so if the cluster cannot be read.
+      this.find(stored.state, { firstContactUntil: 0 }).catch(() => undefined),
+    ]);
     return found ? listing(call, stored.state, found) : stored;
   }
 
   async plan(call: Call, { prior, config, private: kept }: Proposal<CleanupState, DestroyPrivate>): Promise<Result> {
     const { onDestroy } = kept;
     // Only the first plan of a state does not know its id.
-    if (config && holdsUnknown(config)) this.readAhead(config, true);
+    if (config && holdsUnknown(config)) await readAhead(this.session, addressOf(config), "first plan");
     if (config) return { state: { ...config, on_destroy: prior?.on_destroy ?? null }, private: { onDestroy } };
     refuseIfAny(onDestroy?.refusals ?? []);
     announce(call, "For sets that have no resource, this plan", onDestroy?.effects ?? []);
@@ -52,6 +52,7 @@ export class CleanupResource implements Resource<CleanupState, DestroyPrivate> {
 
   async apply(call: Call, { prior, planned, private: kept }: Proposal<CleanupState, DestroyPrivate>): Promise<Result> {
     const { session } = this;
+    if (planned && !prior) await readAhead(session, addressOf(planned), "first apply");
     if (planned || !prior || !kept.isDestroy) return { state: planned, private: { onDestroy: kept.onDestroy } };
     const advice = `Run again. To leave it in the cluster instead: terraform state rm ${addressOf(prior)}`;
     let left: Result = { state: prior, private: { onDestroy: kept.onDestroy } };
@@ -81,15 +82,6 @@ export class CleanupResource implements Resource<CleanupState, DestroyPrivate> {
       );
       return { state: null, private: {} };
     }
-  }
-
-  /** Terraform comes to the sets only after this resource, and then to ten at a time. */
-  private readAhead(state: CleanupState, isNew: boolean): void {
-    const { session } = this;
-    if (!session.isConnected) return;
-    const client = session.forReading().with({ until: 0, firstContactUntil: 0 });
-    for (const { set, targets } of session.roster.plainSetsAfter(addressOf(state)).slice(0, MOST_READ_AHEAD))
-      session.reads.readAhead(client, set, targets, isNew);
   }
 
   /** With sets still depending on it, the whole stack is going. With none, only the cluster's last set has gone. */

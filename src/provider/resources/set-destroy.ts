@@ -114,15 +114,18 @@ export async function destroySet(
   session.listedForDestroy.push(...listed, ...handedOver.flatMap(deletion));
   const sharedNamespaces = cause === "destroyed" ? handedOver.filter(outlastsItsSets).flatMap(deletion) : [];
 
+  // The clean-up comes last, and would take a round trip of its own to ask this.
+  if (!session.mayHaveChangedUnclaimed) session.unclaimedSets(client).catch(() => undefined);
   const dependents = run.dependents();
   if (dependents && !isSuperseded(await readInventory(client, set), policy))
     await sweepAbandoned(session, run, dependents, new Approval(session.listedForDestroy));
-  if (cause === "moved") return disown(run);
-  const { outcome } = await destroy(run, () => new Approval([...listed, ...sharedNamespaces]), {
+  if (cause === "moved") return disown(run).finally(() => (session.mayHaveChangedUnclaimed = true));
+  const { outcome, pending, plan } = await destroy(run, () => new Approval([...listed, ...sharedNamespaces]), {
     // A set that has gone or become another's shows as drift, and its lease is none of this run's business.
     isWorkExpected: !drifted,
     inBackground: session.inBackground,
   });
+  if (pending.length + Object.keys(plan.finished).length > 0) session.mayHaveChangedUnclaimed = true;
   if (outcome === "superseded") session.superseded.add(set.name);
   if (outcome !== "destroyed") call.warn(`The set ${labelOf(set)} was not deleted`, UNTOUCHED[outcome]);
   // The other set may have taken the objects while this one was noting that it waits for that.

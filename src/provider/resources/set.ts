@@ -154,6 +154,7 @@ export class SetResource implements Resource<SetState, SetPrivate> {
     const { session } = this;
     if (!planned || !config)
       return prior && kept.isDestroy ? this.destroy(call, prior, kept) : { state: null, private: {} };
+    session.mayHaveChangedUnclaimed = true;
     const applied = prior && withoutDrift(prior, kept);
     const state = { ...planned, id: prior?.id ?? randomUUID(), namespace: session.namespace ?? "" };
     const left = { onDestroy: kept.onDestroy && { effects: kept.onDestroy.effects, refusals: [] } };
@@ -209,6 +210,7 @@ export class SetResource implements Resource<SetState, SetPrivate> {
       await destroySet(this.session, call, { ...going, ...this.runOf(call, going, false) }, shown, kept);
       return { state: null, private: {} };
     } catch (error) {
+      this.session.mayHaveChangedUnclaimed = true;
       call.fail(`The set ${nameOf(applied)} was not destroyed`, error, howToForget(applied, error));
       return { state: { ...applied, result: "unfinished" }, private: { onDestroy: kept.onDestroy } };
     }
