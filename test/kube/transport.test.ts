@@ -9,6 +9,7 @@ import { issueCertificate } from "../../src/connection/issue-certificate";
 import { apiRoot } from "../../src/kube/discovery";
 import { STABLE_TYPES } from "../../src/kube/stable-types";
 import { useControlPlane } from "../support/cluster";
+import { chart, chartBox } from "../support/helm";
 import { configMap, mixed } from "../support/objects";
 import { folder, sleep } from "../support/programs";
 import { FaultProxy, listen, servingCertificate, status } from "../support/proxy";
@@ -153,7 +154,16 @@ describe.concurrent("reaching the server", () => {
         proxyUrl: `${scheme}://127.0.0.1:${port}`,
       });
       project.env.NODE_EXTRA_CA_CERTS = path.join(folder({ ca: box.plane.clusterCaCertificate }), "ca");
-      await project.set(mixed(120), { wait: false }).apply();
+      const helm = [
+        {
+          chart: chart([configMap("charted", { version: "{{ .Capabilities.KubeVersion.Major }}" })]),
+          releaseName: "web",
+        },
+      ];
+      await chartBox(box)
+        .sets({ app: { objects: mixed(120), helm, wait: false } })
+        .apply();
+      expect((await box.get(configMap("charted"))).data).toEqual({ version: "1" });
       expect(new Set(log)).toEqual(new Set(["private.invalid:6443"]));
       expect(log.length).toBeLessThan(120);
 
