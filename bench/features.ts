@@ -1,10 +1,10 @@
-import { TerraformIterator, TerraformOutput } from "cdktf";
+import { TerraformOutput } from "cdktf";
 import { Manifests } from "../src";
 import { connect } from "../src/client";
 import type { KubeObject } from "../src/manifest/object";
 import type { ControlPlane } from "../src/testing";
 import { chart, pathWith, withPath } from "../test/support/helm";
-import { configMap, inNamespace, job, withMetadata } from "../test/support/objects";
+import { inNamespace, job, withMetadata } from "../test/support/objects";
 import { Project } from "../test/support/project";
 import { mixedObjects } from "./inputs";
 import { type Access, FAR, printHeader, printRow, seconds, type Timings, trial } from "./measure";
@@ -79,12 +79,6 @@ const FEATURES: Record<string, Feature> = {
         }),
       },
     ],
-  },
-  "`forEach` over 200 keys": {
-    stack(stack, cluster) {
-      const forEach = TerraformIterator.fromList(times(200, (index) => `tenant-${index}`));
-      new Manifests(stack, "tenants", { cluster, forEach, objects: [configMap(forEach.key)] });
-    },
   },
   "50 values of `cluster.read`": {
     stack(stack, cluster) {

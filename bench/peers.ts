@@ -3,6 +3,7 @@ import { type BenchChart, generatedChart, prometheusChart, releaseLifecycle } fr
 import { commandLineApply } from "./command-line";
 import type { CONTENDERS } from "./contenders";
 import { bundle, mixedObjects, yamlFile } from "./inputs";
+import { instancesLifecycle } from "./instances";
 import { FAR, NEAR, type Place, printRow, type Timings } from "./measure";
 import { synthTime } from "./synth";
 import { lifecycle, type Step } from "./terraform";
@@ -19,6 +20,7 @@ type Targets = Partial<Record<string, number>>;
 
 const WORK = { apply: "First apply", plan: "No-change plan", edit: "One changed object", destroy: "Destroy" };
 const CHART_WORK = { install: "Install", upgrade: "Upgrade", plan: "No-change plan", drifted: "Plan with drift" };
+const INSTANCE_WORK = { apply: WORK.apply, plan: WORK.plan, added: "One more key", destroy: WORK.destroy };
 const EVERY_STEP: Step[] = ["plan", "edit", "destroy"];
 
 function compare(work: string, ours: number, peer: string, theirs: number | undefined, target?: number): void {
@@ -86,6 +88,12 @@ export const COMPARISONS: Record<string, (settings: Settings) => Promise<unknown
       Array.from({ length: 25 }, (_, index) => mixedObjects(4, `set${index}`)),
       [["kubectl_manifest", EVERY_STEP, { apply: 1.5 }]],
     ),
+  async instances({ runs, alone }) {
+    const ours = await instancesLifecycle(runs, "ours", 200);
+    const theirs = alone ? {} : await instancesLifecycle(runs, "kubectl_manifest", 200);
+    for (const [step, work] of Object.entries(INSTANCE_WORK))
+      compare(`${work}, \`forEach\` over 200 keys`, ours[step]!, "kubectl_manifest", theirs[step]);
+  },
   chart: (settings) => charts(settings, "chart of 100", generatedChart(100), { install: 5, upgrade: 10 }),
   async "prometheus-chart"(settings) {
     const found = prometheusChart();
