@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { connect } from "../../src/client";
 import { type Sandbox, useControlPlane } from "../support/cluster";
 import { configMap, deadApi, deployment, inNamespace, mixed, namespace, widget } from "../support/objects";
 import { eventually, fails, sleep } from "../support/programs";
@@ -63,6 +64,48 @@ describe.concurrent("one writer at a time", () => {
     await Promise.all([box.project.apply("saved"), other.apply("saved")]);
     const writers = box.proxy.writes.flatMap(({ body }) => /"by":"(\w+)"/.exec(String(body))?.[1] ?? []);
     expect(writers.join()).toMatch(/^((one,){10}(two,?){10}|(two,){10}(one,?){10})$/);
+  });
+
+  test("a run that waited for one that failed looks again at what that one wrote", async () => {
+    const box = await cluster.proxied();
+    const version = (by: string) => [configMap("written", { by }), configMap("refused", { by })];
+    await box.project.set(version("waiter")).apply();
+    const failing = box.newProject().useStateOf(box.project);
+    failing.connection.host = box.proxy.host;
+    box.proxy.requests = [];
+    box.proxy.intercept = async ({ isWrite, url, body }) => {
+      if (!isWrite || !String(body).includes('"by":"failing"')) return;
+      // Until the other run has planned, and is waiting for the lease.
+      await eventually(() => box.proxy.requests.some(({ method, url }) => method === "GET" && url.includes("leases")));
+      return url.includes("/refused?") && status(400, "injected");
+    };
+    const failure = failing.set(version("failing")).applyFails();
+    await eventually(() => box.proxy.writes.some(({ url }) => url.includes("/written?")));
+    await Promise.all([failure, box.project.apply()]);
+    expect((await box.get(configMap("written"))).data).toEqual({ by: "waiter" });
+  });
+
+  test("a deletion that was planned during an apply that then failed leaves nothing of it behind", async () => {
+    const box = await cluster.proxied();
+    const client = cluster.closeLater(connect(box.project.connection));
+    const [late, refused] = [configMap("late"), configMap("refused")];
+    let isPlanned = false;
+    box.proxy.intercept = async ({ isWrite, method, url }) => {
+      if (!isWrite || method === "DELETE" || !/\/(late|refused)\?/.test(url)) return;
+      await eventually(() => isPlanned);
+      return url.includes("/refused?") && status(400, "injected");
+    };
+    const failure = expect(client.apply({ name: "app", objects: [late, refused] })).rejects.toThrow("injected");
+    await eventually(() => box.proxy.writes.some(({ url }) => url.includes("/late?")));
+    const asked: string[][] = [];
+    const confirm = async (changes: readonly any[]) => {
+      isPlanned = true;
+      await failure;
+      return asked.push(changes.map(({ action, object }) => `${action} ${object.name}`)) > 0;
+    };
+    await client.delete({ name: "app" }, { confirm });
+    expect(asked).toEqual([[], ["delete late"]]);
+    expect(await box.exist(late, configMap("cdktf-manifests.app"))).toEqual([false, false]);
   });
 
   test("a run that another overtakes before its last write does not overwrite the inventory blindly", async () => {

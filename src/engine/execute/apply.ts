@@ -46,6 +46,7 @@ export async function apply(run: Run, approve: Approve, shortcuts: Shortcuts = {
     }
     execution = await withHomeNamespace(execution);
     const client = await lease.acquire();
+    if (lease.followsAnotherRun(execution.plan.basis.inventory)) execution = await prepare();
     let intent: StoredInventory | undefined;
     while (!(intent = await recordIntent({ ...execution, client }))) execution = await prepare();
     const outcome = await execute({ ...execution, client });

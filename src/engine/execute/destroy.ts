@@ -1,7 +1,8 @@
+import type { KubeClient } from "../../kube/client";
 import { hasCode, isMissingNamespace } from "../../kube/errors";
 import { keyOf, type ObjectRef } from "../../manifest/object";
 import { deleteInventory, editInventory, writeInventory } from "../ownership/inventory";
-import { type LeaseOptions, withLease } from "../ownership/lease";
+import { type Lease, type LeaseOptions, withLease } from "../ownership/lease";
 import { isSuperseded } from "../ownership/phase";
 import { type Plan, planDestroy } from "../plan/plan";
 import { isRemoval, type Removal } from "../plan/steps";
@@ -21,36 +22,43 @@ export interface Destroyed {
 
 /** Carries out the plan for applying nothing, and removes the set's bookkeeping. */
 export async function destroy(run: Run, approve: Approve, options: LeaseOptions = {}): Promise<Destroyed> {
-  const emptied = await withLease(run, options, async (lease) => {
-    const plan = await planDestroy(run);
-    const { phase, inventory, snapshot } = plan.basis;
-    if (phase === "hidden") await snapshot.inventory(run.client);
-    if (phase === "foreign" || (phase === "absent" && plan.steps.length === 0))
-      return { outcome: phase, plan, pending: [] };
-    if (isSuperseded(inventory, run.policy)) return { outcome: "superseded" as const, plan, pending: [] };
+  const destroyed = await withLease(run, options, (lease) => attempt(run, approve, lease));
+  return destroyed ?? destroy(run, approve);
+}
 
-    const approval = await approve(plan);
-    const client = await lease.acquire().catch((error: unknown) => {
+/**
+ * Gives undefined if someone has changed the inventory since the plan was made.
+ * @param leased The client for writing, if the lease is held already.
+ */
+async function attempt(run: Run, approve: Approve, lease: Lease, leased?: KubeClient): Promise<Destroyed | undefined> {
+  const plan = await planDestroy(run);
+  const { phase, inventory, snapshot } = plan.basis;
+  if (phase === "hidden") await snapshot.inventory(run.client);
+  if (phase === "foreign" || (phase === "absent" && plan.steps.length === 0))
+    return { outcome: phase, plan, pending: [] };
+  if (isSuperseded(inventory, run.policy)) return { outcome: "superseded", plan, pending: [] };
+
+  const approval = await approve(plan);
+  const client =
+    leased ??
+    (await lease.acquire().catch((error: unknown) => {
       // With its namespace gone there is nowhere to hold a lease, and no other run can write the set either.
       if (isMissingNamespace(error)) return run.client;
       throw error;
-    });
-    if (lease.hasWaited) return undefined;
-    const pending = await empty({ ...run, client, plan, approval });
-    // The last write holds only if the inventory is still as the plan saw it, so it needs no lease.
-    void lease.release();
-    return (await recordRest(run, plan, pending)) && { outcome: "destroyed" as const, plan, pending, approval, lease };
-  });
-  // Another run has written the set since the plan was made.
-  if (!emptied) return destroy(run, approve);
-  const { plan, approval, lease } = emptied;
+    }));
+  if (!leased && lease.followsAnotherRun(inventory)) return attempt(run, approve, lease, client);
+  const pending = await empty({ ...run, client, plan, approval });
+  // The last write holds only if the inventory is still as the plan saw it, so it needs no lease.
+  const releasing = lease.release();
+  if (!(await recordRest(run, plan, pending))) return undefined;
+
   // The lease and the inventory lived in that Namespace, so it goes after them.
   const home = plan.steps.filter(isRemoval).filter((step) => isHome(run.set, step) && step.action !== "hand over");
-  if (approval && home.length > 0) {
-    await lease.release();
+  if (home.length > 0) {
+    await releasing;
     await remove({ ...run, plan, approval }, home);
   }
-  return emptied;
+  return { outcome: "destroyed", plan, pending };
 }
 
 function isHome({ namespace }: SetId, { ref, goesWith }: Removal): boolean {

@@ -6,7 +6,7 @@ import { pause } from "../../kube/requester";
 import { LEASES } from "../../kube/types";
 import { stringAt, valueAt } from "../../common/json";
 import { ManifestsError } from "../../common/problem";
-import { ONLY_IF_ABSENT } from "./inventory";
+import { type Inventory, ONLY_IF_ABSENT } from "./inventory";
 import { inventoryName } from "./mark";
 import { labelOf, type Run, type SetId } from "../set";
 
@@ -34,7 +34,7 @@ export class Lease {
   private readonly lost = new AbortController();
   private held: LiveObject | undefined;
   /** Whether another run held it first. */
-  hasWaited = false;
+  private hasWaited = false;
   private renewedAt = -Infinity;
   private renewals: Promise<void> | undefined;
   private firstTry: Promise<boolean> | undefined;
@@ -56,6 +56,14 @@ export class Lease {
     const take = (): Promise<boolean> => (this.firstTry = this.takeIfFree(this.client));
     if (!(await (this.firstTry?.catch(take) ?? take()))) await this.takeWhenFree();
     return this.run.client.alsoEndedBy(this.lost.signal).with({ beforeWrite: this.beforeWrite });
+  }
+
+  /**
+   * Whether what was read before the lease was ours has to be read again. A run that was under way then may have
+   * written since, and have stopped with the inventory unchanged.
+   */
+  followsAnotherRun(inventory: Inventory | undefined): boolean {
+    return this.hasWaited || inventory?.state === "applying";
   }
 
   private async takeIfFree(client: KubeClient): Promise<boolean> {
