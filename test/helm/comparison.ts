@@ -32,7 +32,8 @@ interface Tool {
 
 const JOBS = { apiVersion: "batch/v1", kind: "Job", plural: "jobs", namespaced: true };
 /** What Kubernetes makes by itself, and a set's own bookkeeping. */
-const INCIDENTAL = /^(Event|Endpoints|Lease|IPAddress)\b|\/(cdktf-manifests\..*|kube-root-ca\.crt|default)$/;
+const INCIDENTAL =
+  /^(Event|Endpoints|Lease|IPAddress|Service default\/kubernetes$)\b|\/(cdktf-manifests\..*|kube-root-ca\.crt|default)$/;
 /** What the server allocates, and a set's marks. */
 const INCIDENTAL_FIELD =
   /^(status|metadata\.(uid|resourceVersion|creationTimestamp|managedFields|generation)|spec\.clusterIPs?)\b|[nN]odePort$|controller-uid$|part-of$(?<=applyset.*)|cdktf-manifests\/owner$/;
